@@ -1,0 +1,92 @@
+//! A counted reference to one side of a channel. The last of either side closes it.
+
+use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::thread;
+
+use super::{Closing, Control};
+use crate::flavour::Leftovers;
+use crate::sync::{AtomicUsize, Ordering};
+use crate::wait::Direction;
+
+pub(crate) type SendHalf<C> = Half<C, true>;
+pub(crate) type RecvHalf<C> = Half<C, false>;
+
+pub(crate) struct Half<C: Control + ?Sized, const SENDS: bool>(Arc<C>);
+
+impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
+    /// The half that a new channel has already counted.
+    #[inline]
+    pub(super) fn first(channel: Arc<C>) -> Self {
+        Self(channel)
+    }
+
+    /// One more half. It does not reopen a channel whose last one has gone.
+    #[inline]
+    pub(crate) fn join(channel: Arc<C>) -> Self {
+        // Relaxed: a new handle publishes nothing. It cannot overflow before the `Arc` does.
+        Self::count(&channel).fetch_add(1, Ordering::Relaxed);
+        Self(channel)
+    }
+
+    /// One more half, unless the last one has gone.
+    pub(crate) fn revive(channel: Arc<C>) -> Option<Self> {
+        let another = |count: usize| (count > 0).then(|| count + 1);
+        // Relaxed: as in `join`.
+        let joined =
+            Self::count(&channel).fetch_update(Ordering::Relaxed, Ordering::Relaxed, another);
+        joined.is_ok().then(|| Self(channel))
+    }
+
+    /// A reference that counts as neither side.
+    #[inline]
+    pub(crate) fn share(&self) -> Arc<C> {
+        self.0.clone()
+    }
+
+    #[inline]
+    fn count(channel: &C) -> &AtomicUsize {
+        channel.lifecycle().handles(if SENDS {
+            Direction::Send
+        } else {
+            Direction::Recv
+        })
+    }
+}
+
+impl<C: Control + ?Sized, const SENDS: bool> Clone for Half<C, SENDS> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::join(self.share())
+    }
+}
+
+impl<C: Control + ?Sized, const SENDS: bool> Deref for Half<C, SENDS> {
+    type Target = C;
+
+    #[inline(always)]
+    fn deref(&self) -> &C {
+        &self.0
+    }
+}
+
+impl<C: Control + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
+    fn drop(&mut self) {
+        if SENDS && thread::panicking() {
+            self.lifecycle().note_sender_panic();
+        }
+        // AcqRel pairs with the same in other halves: all that they did comes before the close.
+        if Self::count(self).fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.close(Closing::quietly(if SENDS {
+                Leftovers::Keep
+            } else {
+                Leftovers::Discard
+            }));
+        }
+    }
+}
+
+// No user code runs while a channel is half changed, so a panic cannot leave it so.
+impl<C: Control + ?Sized, const SENDS: bool> UnwindSafe for Half<C, SENDS> {}
+impl<C: Control + ?Sized, const SENDS: bool> RefUnwindSafe for Half<C, SENDS> {}

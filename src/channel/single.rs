@@ -1,0 +1,151 @@
+//! Sending and receiving one value.
+
+use std::future::poll_fn;
+use std::ops::Deref;
+use std::task::{Context, Poll, ready};
+
+use super::{Call, Channel, Endpoint, Incoming, Kind, Outgoing};
+use crate::flavour::Miss;
+use crate::wait::{Direction, Operation, Polled, Wait, block_on, wait_out};
+
+impl<T> Channel<T> {
+    /// `refuse` makes the error, from the reason and the value.
+    #[inline(always)]
+    pub(crate) fn send<E>(
+        &self,
+        value: T,
+        wait: Wait,
+        refuse: impl FnOnce(Miss, T) -> E,
+    ) -> Result<(), E> {
+        if let Kind::Buffered(buffered) = &self.kind
+            && let Ok(room) = buffered.room(wait.may_block())
+        {
+            room.fill(value);
+            return Ok(());
+        }
+        let mut unsent = Some(value);
+        match (self.send_slowly(&mut unsent, wait), unsent) {
+            (Err(miss), Some(value)) => Err(refuse(miss, value)),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn recv(&self, wait: Wait) -> Result<T, Miss> {
+        if let Kind::Buffered(buffered) = &self.kind
+            && let Ok(stock) = buffered.stock(wait.may_block())
+        {
+            return Ok(stock.take());
+        }
+        self.recv_slowly(wait)
+    }
+
+    #[inline(never)]
+    fn send_slowly(&self, value: &mut Option<T>, wait: Wait) -> Result<(), Miss> {
+        let mut call = Call::new(self, Outgoing(value));
+        self.complete(&mut call, Direction::Send, wait);
+        call.outcome
+    }
+
+    #[inline(never)]
+    fn recv_slowly(&self, wait: Wait) -> Result<T, Miss> {
+        let mut call = Call::new(self, Incoming(None));
+        self.complete(&mut call, Direction::Recv, wait);
+        call.received()
+    }
+
+    #[inline]
+    fn complete(&self, call: &mut impl Operation, direction: Direction, wait: Wait) -> bool {
+        match &self.kind {
+            Kind::Buffered(buffered) if wait.may_block() => buffered.keep_pace(direction),
+            // Going to the desk is an attempt in itself.
+            Kind::Unbuffered(_) if wait.may_block() => return wait_out(call, wait),
+            _ => {}
+        }
+        block_on(call, wait)
+    }
+}
+
+/// Returns the value that there was no room for, if any. Fails, with `value`, if closed.
+pub(crate) fn force_send<E: Endpoint + ?Sized>(
+    channel: &E,
+    value: E::Value,
+) -> Result<Option<E::Value>, E::Value> {
+    let mut slot = Some(value);
+    match (channel.port().force(&mut slot), slot) {
+        (Err(_), Some(value)) => Err(value),
+        (_, evicted) => Ok(evicted),
+    }
+}
+
+/// The state of an async send.
+pub(crate) struct Sending<H: Deref<Target: Endpoint>>(
+    Polled<Call<H, Outgoing<Option<ValueOf<H>>>>>,
+);
+
+/// The state of an async receive.
+pub(crate) struct Receiving<H: Deref<Target: Endpoint>>(Polled<Call<H, Incoming<ValueOf<H>>>>);
+
+type ValueOf<H> = <<H as Deref>::Target as Endpoint>::Value;
+
+impl<H: Deref<Target: Endpoint>> Sending<H> {
+    #[inline(always)]
+    pub(crate) fn new(channel: H, value: ValueOf<H>) -> Self {
+        Self(Polled::new(Call::new(channel, Outgoing(Some(value)))))
+    }
+
+    #[inline]
+    pub(crate) fn channel(&self) -> &H::Target {
+        &self.0.operation.channel
+    }
+
+    /// Fails, with the value, if the channel is closed.
+    #[inline(always)]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
+        ready!(self.0.poll(cx));
+        Poll::Ready(self.0.operation.cargo.0.take().map_or(Ok(()), Err))
+    }
+
+    /// The value, unless it has been delivered.
+    pub(crate) fn cancel(&mut self) -> Option<ValueOf<H>> {
+        self.0.cancel();
+        self.0.operation.cargo.0.take()
+    }
+
+    /// For a sink; see [`Polled::abandonable`].
+    #[cfg(feature = "futures")]
+    pub(crate) fn abandonable(self) -> Self {
+        Self(self.0.abandonable())
+    }
+}
+
+impl<H: Deref<Target: Endpoint>> Receiving<H> {
+    #[inline(always)]
+    pub(crate) fn new(channel: H) -> Self {
+        Self(Polled::new(Call::new(channel, Incoming(None))))
+    }
+
+    /// May be polled again for the next value.
+    #[inline(always)]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
+        ready!(self.0.poll_fairness(cx));
+        ready!(self.0.poll(cx));
+        Poll::Ready(self.0.operation.received())
+    }
+
+    /// For a stream; see [`Polled::abandonable`].
+    #[cfg(feature = "futures")]
+    pub(crate) fn abandonable(self) -> Self {
+        Self(self.0.abandonable())
+    }
+}
+
+/// Receives, and gives `finish` the result.
+#[inline(always)]
+pub(crate) fn recv_async<E: Endpoint + ?Sized, R>(
+    channel: &E,
+    finish: impl Fn(Result<E::Value, Miss>) -> R + Unpin,
+) -> impl Future<Output = R> + Unpin {
+    let mut receiving = Receiving::new(channel);
+    poll_fn(move |cx| receiving.poll(cx).map(&finish))
+}

@@ -1,0 +1,75 @@
+//! From an erased channel back to a typed one, without a virtual call.
+
+use std::any::{self, Any, TypeId};
+use std::ops::Deref;
+use std::ptr;
+use std::sync::Arc;
+
+use super::AnyChannel;
+use crate::channel::{Channel, Half};
+use crate::error::ChannelError;
+
+/// One half of a channel of any type.
+#[derive(Clone)]
+pub(crate) struct Erased<const SENDS: bool> {
+    half: Half<dyn AnyChannel, SENDS>,
+    /// The concrete type behind `half`. Neither field changes after construction.
+    concrete: TypeId,
+}
+
+impl<const SENDS: bool> Erased<SENDS> {
+    pub(super) fn new(half: Half<dyn AnyChannel, SENDS>) -> Self {
+        let concrete = <dyn Any>::type_id(&*half);
+        Self { half, concrete }
+    }
+
+    #[inline(always)]
+    pub(super) fn typed<T: 'static>(&self) -> Result<&Channel<T>, ChannelError> {
+        if self.concrete != TypeId::of::<Channel<T>>() {
+            return Err(self.mismatch(any::type_name::<T>()));
+        }
+        // SAFETY: the object behind `half` is a `Channel<T>`, as `concrete` has just shown.
+        Ok(unsafe { &*ptr::from_ref::<dyn AnyChannel>(&*self.half).cast() })
+    }
+
+    #[inline]
+    pub(super) fn is<T: 'static>(&self) -> bool {
+        self.concrete == TypeId::of::<Channel<T>>()
+    }
+
+    /// One more half of the same side, typed.
+    pub(crate) fn to_typed<T: Send + 'static>(
+        &self,
+    ) -> Result<Half<Channel<T>, SENDS>, ChannelError> {
+        let channel: Arc<dyn Any + Send + Sync> = self.half.share();
+        channel
+            .downcast()
+            .map(Half::join)
+            .map_err(|_| self.mismatch(any::type_name::<T>()))
+    }
+
+    #[cold]
+    fn mismatch(&self, used: &'static str) -> ChannelError {
+        ChannelError::mismatch(self.half.element_type().name(), Some(used))
+    }
+}
+
+impl<const SENDS: bool> Deref for Erased<SENDS> {
+    type Target = Half<dyn AnyChannel, SENDS>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.half
+    }
+}
+
+/// A typed channel, seen as one that moves `AnyValue`s.
+#[repr(transparent)]
+pub(super) struct Erasing<T>(pub(super) Channel<T>);
+
+impl<T> Erasing<T> {
+    pub(super) fn from_ref(channel: &Channel<T>) -> &Self {
+        // SAFETY: `repr(transparent)` gives both types one layout.
+        unsafe { &*ptr::from_ref(channel).cast() }
+    }
+}

@@ -1,0 +1,437 @@
+//! The sends and receives of holders and erased halves, which check the type of each call.
+
+use super::{
+    AnyChannel, AnyReceiver, AnySendFuture, AnySender, AnyValue, ChannelHolder, CheckedSendFuture,
+    future,
+};
+use crate::channel::{self, Channel, Control, Endpoint};
+use crate::error::{ChannelError, Refused};
+use crate::wait::{Direction, Wait};
+use std::time::{Duration, Instant};
+
+type Checked<'a, C> = Result<&'a C, ChannelError>;
+
+#[inline(always)]
+fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: Wait) -> Result<(), Refused<T>> {
+    match channel {
+        Ok(channel) => channel.send(value, wait, |miss, value| {
+            Refused::new(channel.explain(miss, Direction::Send, wait), value)
+        }),
+        Err(error) => Err(Refused::new(error, value)),
+    }
+}
+
+#[inline(always)]
+fn recv<T>(channel: Checked<'_, Channel<T>>, wait: Wait) -> Result<T, ChannelError> {
+    let channel = channel?;
+    channel
+        .recv(wait)
+        .map_err(|miss| channel.explain(miss, Direction::Recv, wait))
+}
+
+#[inline(always)]
+fn send_any(
+    channel: Checked<'_, dyn AnyChannel>,
+    value: AnyValue,
+    wait: Wait,
+) -> Result<(), Refused<AnyValue>> {
+    match channel {
+        Ok(channel) => channel.send_any(value, wait),
+        Err(error) => Err(Refused::new(error, value)),
+    }
+}
+
+fn force_send<E: Endpoint + ?Sized>(
+    channel: Checked<'_, E>,
+    value: E::Value,
+) -> Result<Option<E::Value>, Refused<E::Value>> {
+    match channel {
+        Ok(channel) => channel::force_send(channel, value)
+            .map_err(|value| Refused::new(channel.closed_error(), value)),
+        Err(error) => Err(Refused::new(error, value)),
+    }
+}
+
+fn send_many<E: Endpoint + ?Sized>(
+    channel: Checked<'_, E>,
+    values: &mut Vec<E::Value>,
+) -> Result<(), ChannelError> {
+    let channel = channel?;
+    channel::send_many(channel, values).map_err(|_| channel.closed_error())
+}
+
+fn recv_many<E: Endpoint + ?Sized>(
+    channel: Checked<'_, E>,
+    values: &mut Vec<E::Value>,
+    limit: usize,
+) -> Result<usize, ChannelError> {
+    let channel = channel?;
+    channel::recv_many(channel, values, limit).map_err(|_| channel.closed_error())
+}
+
+#[inline(always)]
+fn recv_async<E: Endpoint + ?Sized>(
+    channel: Checked<'_, E>,
+) -> impl Future<Output = Result<E::Value, ChannelError>> + Unpin {
+    future::checked(channel.map(|channel| {
+        channel::recv_async(channel, |value| value.map_err(|_| channel.closed_error()))
+    }))
+}
+
+fn send_many_async<E: Endpoint + ?Sized>(
+    channel: Checked<'_, E>,
+    values: &mut Vec<E::Value>,
+) -> impl Future<Output = Result<(), ChannelError>> + Unpin {
+    future::checked(channel.map(|channel| {
+        channel::send_many_async(channel, values, |sent| {
+            sent.map_err(|_| channel.closed_error())
+        })
+    }))
+}
+
+fn recv_many_async<E: Endpoint + ?Sized>(
+    channel: Checked<'_, E>,
+    values: &mut Vec<E::Value>,
+    limit: usize,
+) -> impl Future<Output = Result<usize, ChannelError>> + Unpin {
+    future::checked(channel.map(|channel| {
+        channel::recv_many_async(channel, values, limit, |count| {
+            count.map_err(|_| channel.closed_error())
+        })
+    }))
+}
+
+/// Needs `self.sending() -> Result<&Erased<true>, ChannelError>`.
+macro_rules! sending_methods {
+    ($handle:ty) => {
+        /// Sending. Each call checks, before it waits, that there is a channel, that the type is
+        /// exactly its element type, and that it is open. A refused call changes nothing.
+        impl $handle {
+            /// As [`Sender::send`](crate::Sender::send).
+            ///
+            /// ```
+            /// use anychan::{ChannelHolder, ErrorKind};
+            ///
+            /// let holder = ChannelHolder::bounded::<i32>(1);
+            /// holder.send(7_i32).unwrap();
+            ///
+            /// let refused = holder.send(true).unwrap_err();
+            /// assert_eq!(refused.kind(), ErrorKind::TypeMismatch);
+            /// assert_eq!(refused.to_string(), "type mismatch: the channel carries `i32`, not `bool`");
+            /// assert!(refused.into_inner());
+            /// ```
+            #[inline]
+            pub fn send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
+                send(self.sending_as(), value, Wait::Forever)
+            }
+
+            /// As [`Sender::try_send`](crate::Sender::try_send).
+            #[inline]
+            pub fn try_send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
+                send(self.sending_as(), value, Wait::No)
+            }
+
+            /// As [`send`](Self::send), waiting no longer than `timeout`.
+            #[inline]
+            pub fn send_timeout<T: Send + 'static>(
+                &self,
+                value: T,
+                timeout: Duration,
+            ) -> Result<(), Refused<T>> {
+                send(self.sending_as(), value, Wait::For(timeout))
+            }
+
+            /// As [`send`](Self::send), waiting no later than `deadline`.
+            #[inline]
+            pub fn send_deadline<T: Send + 'static>(
+                &self,
+                value: T,
+                deadline: Instant,
+            ) -> Result<(), Refused<T>> {
+                send(self.sending_as(), value, Wait::Until(deadline))
+            }
+
+            /// As [`Sender::force_send`](crate::Sender::force_send).
+            pub fn force_send<T: Send + 'static>(&self, value: T) -> Result<Option<T>, Refused<T>> {
+                force_send(self.sending_as(), value)
+            }
+
+            /// As [`Sender::send_many`](crate::Sender::send_many).
+            pub fn send_many<T: Send + 'static>(
+                &self,
+                values: &mut Vec<T>,
+            ) -> Result<(), ChannelError> {
+                send_many(self.sending_as(), values)
+            }
+
+            /// The async twin of [`send`](Self::send).
+            ///
+            /// # Cancel safety
+            /// Dropping the future drops an undelivered value; its `cancel` returns it. On an
+            /// unbuffered channel, a receiver may have taken the value since the last poll.
+            #[inline]
+            pub fn send_async<T: Send + 'static>(&self, value: T) -> CheckedSendFuture<'_, T> {
+                CheckedSendFuture::new(self.sending_as(), value)
+            }
+
+            /// The async twin of [`send_many`](Self::send_many).
+            ///
+            /// # Cancel safety
+            /// Dropping the future leaves exactly the undelivered values in the vector.
+            pub fn send_many_async<T: Send + 'static>(
+                &self,
+                values: &mut Vec<T>,
+            ) -> impl Future<Output = Result<(), ChannelError>> + Unpin {
+                send_many_async(self.sending_as(), values)
+            }
+
+            /// As [`send`](Self::send), for code that does not know the type.
+            ///
+            /// ```
+            /// use anychan::{AnyValue, ChannelHolder};
+            ///
+            /// let holder = ChannelHolder::unbounded::<i32>();
+            /// holder.send_any(AnyValue::new(7_i32)).unwrap();
+            /// assert_eq!(holder.recv::<i32>().unwrap(), 7);
+            /// ```
+            #[inline]
+            pub fn send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
+                send_any(self.admitting(&[]), value, Wait::Forever)
+            }
+
+            /// As [`try_send`](Self::try_send), for code that does not know the type.
+            #[inline]
+            pub fn try_send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
+                send_any(self.admitting(&[]), value, Wait::No)
+            }
+
+            /// As [`send_any`](Self::send_any), waiting no longer than `timeout`.
+            pub fn send_any_timeout(
+                &self,
+                value: AnyValue,
+                timeout: Duration,
+            ) -> Result<(), Refused<AnyValue>> {
+                send_any(self.admitting(&[]), value, Wait::For(timeout))
+            }
+
+            /// As [`send_any`](Self::send_any), waiting no later than `deadline`.
+            pub fn send_any_deadline(
+                &self,
+                value: AnyValue,
+                deadline: Instant,
+            ) -> Result<(), Refused<AnyValue>> {
+                send_any(self.admitting(&[]), value, Wait::Until(deadline))
+            }
+
+            /// As [`force_send`](Self::force_send), for code that does not know the type.
+            pub fn force_send_any(
+                &self,
+                value: AnyValue,
+            ) -> Result<Option<AnyValue>, Refused<AnyValue>> {
+                force_send(self.admitting(std::slice::from_ref(&value)), value)
+            }
+
+            /// As [`send_many`](Self::send_many). If any value is of the wrong type, none is sent.
+            pub fn send_any_many(&self, values: &mut Vec<AnyValue>) -> Result<(), ChannelError> {
+                send_many(self.admitting(values), values)
+            }
+
+            /// The async twin of [`send_any`](Self::send_any).
+            ///
+            /// # Cancel safety
+            /// As for [`send_async`](Self::send_async).
+            pub fn send_any_async(&self, value: AnyValue) -> AnySendFuture<'_> {
+                AnySendFuture::new(self.admitting(std::slice::from_ref(&value)), value)
+            }
+
+            /// The async twin of [`send_any_many`](Self::send_any_many).
+            ///
+            /// # Cancel safety
+            /// Dropping the future leaves exactly the undelivered values in the vector.
+            pub fn send_any_many_async(
+                &self,
+                values: &mut Vec<AnyValue>,
+            ) -> impl Future<Output = Result<(), ChannelError>> + Unpin {
+                send_many_async(self.admitting(values), values)
+            }
+
+            /// Whether a `try_send` of the right type would succeed now.
+            pub fn can_send(&self) -> bool {
+                self.sending()
+                    .is_ok_and(|half| half.gauge().level().can_send)
+            }
+
+            #[inline(always)]
+            fn sending_as<T: 'static>(&self) -> Checked<'_, Channel<T>> {
+                self.sending()?.typed()
+            }
+
+            /// The channel, if all of `values` are of its element type.
+            #[inline(always)]
+            pub(crate) fn admitting(
+                &self,
+                values: &[AnyValue],
+            ) -> Result<&(dyn AnyChannel + 'static), ChannelError> {
+                let channel = &***self.sending()?;
+                values
+                    .iter()
+                    .try_for_each(|value| channel.element_type().admit(value))?;
+                Ok(channel)
+            }
+        }
+    };
+}
+
+/// Needs `self.receiving() -> Result<&Erased<false>, ChannelError>`.
+macro_rules! receiving_methods {
+    ($handle:ty) => {
+        /// Receiving. Each call checks, before it waits, that there is a channel and that the type
+        /// is exactly its element type. `Closed` is reported only once the channel is drained.
+        impl $handle {
+            /// As [`Receiver::recv`](crate::Receiver::recv).
+            ///
+            /// ```
+            /// use anychan::{ChannelHolder, ErrorKind};
+            ///
+            /// let holder = ChannelHolder::bounded::<i32>(1);
+            /// holder.send(7_i32).unwrap();
+            /// assert_eq!(holder.recv::<f32>().unwrap_err().kind(), ErrorKind::TypeMismatch);
+            /// assert_eq!(holder.recv::<i32>().unwrap(), 7);
+            /// ```
+            #[inline]
+            pub fn recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
+                recv(self.receiving_as(), Wait::Forever)
+            }
+
+            /// As [`Receiver::try_recv`](crate::Receiver::try_recv).
+            #[inline]
+            pub fn try_recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
+                recv(self.receiving_as(), Wait::No)
+            }
+
+            /// As [`recv`](Self::recv), waiting no longer than `timeout`.
+            #[inline]
+            pub fn recv_timeout<T: Send + 'static>(
+                &self,
+                timeout: Duration,
+            ) -> Result<T, ChannelError> {
+                recv(self.receiving_as(), Wait::For(timeout))
+            }
+
+            /// As [`recv`](Self::recv), waiting no later than `deadline`.
+            #[inline]
+            pub fn recv_deadline<T: Send + 'static>(
+                &self,
+                deadline: Instant,
+            ) -> Result<T, ChannelError> {
+                recv(self.receiving_as(), Wait::Until(deadline))
+            }
+
+            /// As [`Receiver::recv_many`](crate::Receiver::recv_many).
+            pub fn recv_many<T: Send + 'static>(
+                &self,
+                values: &mut Vec<T>,
+                limit: usize,
+            ) -> Result<usize, ChannelError> {
+                recv_many(self.receiving_as(), values, limit)
+            }
+
+            /// The async twin of [`recv`](Self::recv).
+            ///
+            /// # Cancel safety
+            /// A dropped future has taken nothing, at any capacity.
+            #[inline]
+            pub fn recv_async<T: Send + 'static>(
+                &self,
+            ) -> impl Future<Output = Result<T, ChannelError>> + Unpin {
+                recv_async(self.receiving_as())
+            }
+
+            /// The async twin of [`recv_many`](Self::recv_many).
+            ///
+            /// # Cancel safety
+            /// A dropped future has taken nothing.
+            pub fn recv_many_async<T: Send + 'static>(
+                &self,
+                values: &mut Vec<T>,
+                limit: usize,
+            ) -> impl Future<Output = Result<usize, ChannelError>> + Unpin {
+                recv_many_async(self.receiving_as(), values, limit)
+            }
+
+            /// As [`recv`](Self::recv), for code that does not know the type.
+            #[inline]
+            pub fn recv_any(&self) -> Result<AnyValue, ChannelError> {
+                self.source()?.recv_any(Wait::Forever)
+            }
+
+            /// As [`try_recv`](Self::try_recv), for code that does not know the type.
+            #[inline]
+            pub fn try_recv_any(&self) -> Result<AnyValue, ChannelError> {
+                self.source()?.recv_any(Wait::No)
+            }
+
+            /// As [`recv_any`](Self::recv_any), waiting no longer than `timeout`.
+            pub fn recv_any_timeout(&self, timeout: Duration) -> Result<AnyValue, ChannelError> {
+                self.source()?.recv_any(Wait::For(timeout))
+            }
+
+            /// As [`recv_any`](Self::recv_any), waiting no later than `deadline`.
+            pub fn recv_any_deadline(&self, deadline: Instant) -> Result<AnyValue, ChannelError> {
+                self.source()?.recv_any(Wait::Until(deadline))
+            }
+
+            /// As [`recv_many`](Self::recv_many), for code that does not know the type.
+            pub fn recv_any_many(
+                &self,
+                values: &mut Vec<AnyValue>,
+                limit: usize,
+            ) -> Result<usize, ChannelError> {
+                recv_many(self.source(), values, limit)
+            }
+
+            /// The async twin of [`recv_any`](Self::recv_any).
+            ///
+            /// # Cancel safety
+            /// A dropped future has taken nothing, at any capacity.
+            pub fn recv_any_async(
+                &self,
+            ) -> impl Future<Output = Result<AnyValue, ChannelError>> + Unpin {
+                recv_async(self.source())
+            }
+
+            /// The async twin of [`recv_any_many`](Self::recv_any_many).
+            ///
+            /// # Cancel safety
+            /// A dropped future has taken nothing.
+            pub fn recv_any_many_async(
+                &self,
+                values: &mut Vec<AnyValue>,
+                limit: usize,
+            ) -> impl Future<Output = Result<usize, ChannelError>> + Unpin {
+                recv_many_async(self.source(), values, limit)
+            }
+
+            /// Whether a `try_recv` of the right type would succeed now.
+            pub fn can_recv(&self) -> bool {
+                self.source()
+                    .is_ok_and(|channel| channel.gauge().level().can_recv)
+            }
+
+            #[inline(always)]
+            fn receiving_as<T: 'static>(&self) -> Checked<'_, Channel<T>> {
+                self.receiving()?.typed()
+            }
+
+            #[inline(always)]
+            pub(crate) fn source(&self) -> Result<&(dyn AnyChannel + 'static), ChannelError> {
+                Ok(&***self.receiving()?)
+            }
+        }
+    };
+}
+
+sending_methods!(ChannelHolder);
+sending_methods!(AnySender);
+receiving_methods!(ChannelHolder);
+receiving_methods!(AnyReceiver);

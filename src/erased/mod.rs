@@ -1,0 +1,19 @@
+//! Handles whose element type is known only at run time. The channel is erased, never its values.
+
+mod any_channel;
+#[allow(unsafe_code)]
+mod cast;
+mod checked;
+mod element;
+mod future;
+mod halves;
+mod holder;
+mod value;
+
+pub(crate) use any_channel::AnyChannel;
+pub(crate) use cast::Erased;
+pub use element::ElementType;
+pub use future::{AnySendFuture, CheckedSendFuture};
+pub use halves::{AnyReceiver, AnySender};
+pub use holder::ChannelHolder;
+pub use value::AnyValue;

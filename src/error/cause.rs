@@ -1,0 +1,59 @@
+//! Why a channel was closed.
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+/// The error that a channel was closed or aborted with.
+///
+/// It displays as the original and downcasts to it. Given to another channel's `close_with` or
+/// `abort`, it becomes that channel's cause unchanged.
+///
+/// ```
+/// use std::io;
+///
+/// let (tx, rx) = anychan::bounded::<u8>(1);
+/// tx.abort(io::Error::from(io::ErrorKind::NotFound));
+///
+/// let (downstream, _rx) = anychan::bounded::<String>(1);
+/// downstream.abort(rx.cause().unwrap());
+/// let cause = downstream.cause().unwrap();
+/// assert_eq!(cause.downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::NotFound);
+/// ```
+#[derive(Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct Cause(Arc<dyn Error + Send + Sync>);
+
+impl Cause {
+    pub(crate) fn new(error: Box<dyn Error + Send + Sync>) -> Self {
+        error
+            .downcast()
+            .map_or_else(|other| Self(other.into()), |cause| *cause)
+    }
+
+    /// Whether the original error is an `E`.
+    pub fn is<E: Error + 'static>(&self) -> bool {
+        self.0.is::<E>()
+    }
+
+    /// The original error, if it is an `E`.
+    pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
+        self.0.downcast_ref()
+    }
+
+    pub(super) fn original(&self) -> &(dyn Error + 'static) {
+        &*self.0
+    }
+}
+
+impl fmt::Debug for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The cause left by a sender that was dropped by a panic. An explicit cause replaces it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a sender was dropped by a panic")]
+#[non_exhaustive]
+pub struct SenderPanicked;

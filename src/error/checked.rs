@@ -1,0 +1,200 @@
+//! The errors of calls that are checked at run time.
+
+use std::error::Error;
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use super::Cause;
+
+/// What went wrong in a [`ChannelError`] or a [`Refused`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The holder has no channel yet.
+    Uninitialized,
+    /// The channel carries another type.
+    TypeMismatch,
+    /// The channel is closed and, for a receive, drained.
+    Closed,
+    /// A `try_` send would have had to wait.
+    Full,
+    /// A `try_` receive would have had to wait.
+    Empty,
+    /// The time ran out.
+    Timeout,
+    /// `set_capacity` was given zero, or the channel's capacity cannot change.
+    InvalidCapacity,
+    /// A [`Select`](crate::Select) has no send arm of that number.
+    UnknownArm,
+}
+
+/// Why a call on a holder, an erased half or a [`Select`](crate::Select) failed.
+///
+/// For [`ErrorKind::Closed`], [`source`](Error::source) is the error that the channel was closed
+/// with, if there is one.
+#[derive(Clone, Debug)]
+pub struct ChannelError(Reason);
+
+#[derive(Clone, Debug)]
+enum Reason {
+    Uninitialized,
+    /// Boxed to keep every `Result` small.
+    TypeMismatch(Box<Mismatch>),
+    Closed(Option<Box<Cause>>),
+    Full,
+    Empty,
+    Timeout,
+    ZeroCapacity,
+    FixedCapacity(&'static &'static str),
+    UnknownArm(usize),
+}
+
+#[derive(Clone, Debug)]
+struct Mismatch {
+    carried: &'static str,
+    /// `None` for a value that came from a box.
+    used: Option<&'static str>,
+}
+
+impl ChannelError {
+    pub(crate) const UNINITIALIZED: Self = Self(Reason::Uninitialized);
+    pub(crate) const FULL: Self = Self(Reason::Full);
+    pub(crate) const EMPTY: Self = Self(Reason::Empty);
+    pub(crate) const TIMEOUT: Self = Self(Reason::Timeout);
+
+    #[cold]
+    pub(crate) fn mismatch(carried: &'static str, used: Option<&'static str>) -> Self {
+        Self(Reason::TypeMismatch(Box::new(Mismatch { carried, used })))
+    }
+
+    pub(crate) fn closed(cause: Option<Cause>) -> Self {
+        Self(Reason::Closed(cause.map(Box::new)))
+    }
+
+    pub(crate) fn zero_capacity() -> Self {
+        Self(Reason::ZeroCapacity)
+    }
+
+    pub(crate) fn fixed_capacity(channel: &'static &'static str) -> Self {
+        Self(Reason::FixedCapacity(channel))
+    }
+
+    pub(crate) fn unknown_arm(arm: usize) -> Self {
+        Self(Reason::UnknownArm(arm))
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        match self.0 {
+            Reason::Uninitialized => ErrorKind::Uninitialized,
+            Reason::TypeMismatch(_) => ErrorKind::TypeMismatch,
+            Reason::Closed(_) => ErrorKind::Closed,
+            Reason::Full => ErrorKind::Full,
+            Reason::Empty => ErrorKind::Empty,
+            Reason::Timeout => ErrorKind::Timeout,
+            Reason::ZeroCapacity | Reason::FixedCapacity(_) => ErrorKind::InvalidCapacity,
+            Reason::UnknownArm(_) => ErrorKind::UnknownArm,
+        }
+    }
+}
+
+impl fmt::Display for ChannelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Reason::Uninitialized => {
+                f.write_str("the holder is uninitialised: call `reset` to give it a channel")
+            }
+            Reason::TypeMismatch(mismatch) => mismatch.fmt(f),
+            Reason::Closed(_) => f.write_str("the channel is closed"),
+            Reason::Full => f.write_str("the channel is full"),
+            Reason::Empty => f.write_str("the channel is empty"),
+            Reason::Timeout => f.write_str("timed out waiting on the channel"),
+            Reason::ZeroCapacity => {
+                f.write_str("a buffered channel needs a capacity of at least 1")
+            }
+            Reason::FixedCapacity(channel) => write!(f, "the capacity of {channel} cannot change"),
+            Reason::UnknownArm(arm) => write!(f, "the select has no send arm {arm}"),
+        }
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "type mismatch: the channel carries `{}`, not ",
+            self.carried
+        )?;
+        match self.used {
+            None => f.write_str("the type of this boxed value"),
+            Some(used) if used == self.carried => write!(
+                f,
+                "this other type named `{used}` (from another version or build of its crate?)"
+            ),
+            Some(used) => write!(f, "`{used}`"),
+        }
+    }
+}
+
+impl Error for ChannelError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        match &self.0 {
+            Reason::Closed(Some(cause)) => Some(cause.original()),
+            _ => None,
+        }
+    }
+}
+
+/// A [`ChannelError`] together with the value that was not sent.
+///
+/// It is `Send + Sync` for every `T: Send`, so `?` can box it.
+pub struct Refused<T> {
+    error: ChannelError,
+    /// Never locked: the mutex only makes a `T` that is not `Sync` shareable.
+    value: Mutex<T>,
+}
+
+impl<T> Refused<T> {
+    pub(crate) fn new(error: ChannelError, value: T) -> Self {
+        let value = Mutex::new(value);
+        Self { error, value }
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.error.kind()
+    }
+
+    /// The value that was not sent.
+    pub fn into_inner(self) -> T {
+        self.value
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<T> From<Refused<T>> for ChannelError {
+    fn from(refused: Refused<T>) -> Self {
+        refused.error
+    }
+}
+
+impl<T> fmt::Debug for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Refused")
+            .field(&self.error.0)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Display for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<T> Error for Refused<T> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.error.source()
+    }
+}

@@ -1,0 +1,456 @@
+//! Bounded and unbounded channels: a queue, a capacity and two lists of waiters.
+//!
+//! 1. `closed` and `capacity` change only under both locks, so either lock holds them still.
+//! 2. A party waits on a list under the *other* end's lock, and checks there that it must. So a
+//!    push or pop finds everyone it should wake under the lock that it already holds.
+//! 3. Each value wakes one receiver and each free slot one sender. The party then takes it by
+//!    itself, if nobody is quicker: no value is ever handed over.
+//! 4. "Empty" and "full" are certain only under the other end's lock. That is what makes calls
+//!    linearizable although a push or pop has no fence.
+
+use std::collections::VecDeque;
+
+use super::pace::Pace;
+use super::{Enrolment, Flavour, Gauge, Leftovers, Level, Miss, Parcel, Port, Stats, Withdrawn};
+use crate::error::ChannelError;
+use crate::queue::{Back, Backlog, Front, Queue};
+use crate::sync::{AtomicBool, AtomicUsize, Ordering, SpinLock, pause};
+use crate::wait::{Direction, Ticket, WaitList, Waiter, Wakeups};
+
+#[repr(C)]
+pub(crate) struct Buffered<T> {
+    /// `usize::MAX` if unbounded.
+    capacity: AtomicUsize,
+    is_bounded: bool,
+    closed: AtomicBool,
+    receivers_wait: Occupied,
+    senders_wait: Occupied,
+    /// Locked while those values leave the queue, so that stats add up.
+    discarded: SpinLock<u64>,
+    queue: Queue<T, Side>,
+}
+
+/// Kept under each end's lock.
+#[derive(Default)]
+pub(crate) struct Side {
+    /// The parties of the other side, who wait for this one to move.
+    partners: WaitList,
+    pace: Pace,
+    /// Counts changes of capacity, for idle stamps.
+    resizes: u32,
+}
+
+/// Whether a list has entries. Written under the list's lock, and readable without it.
+#[derive(Default)]
+struct Occupied(AtomicBool);
+
+impl Occupied {
+    #[inline(always)]
+    fn get(&self) -> bool {
+        // Acquire pairs with the Release in `update`: a waiter that finds its list empty sees the
+        // value or slot that it was woken for.
+        self.0.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    fn update(&self, list: &WaitList) {
+        // Release pairs with the Acquire in `get`.
+        self.0.store(!list.is_empty(), Ordering::Release);
+    }
+}
+
+/// Permission to push one value.
+pub(crate) struct Room<'a, T> {
+    back: Back<'a, T, Side>,
+    channel: &'a Buffered<T>,
+}
+
+impl<T> Room<'_, T> {
+    #[inline(always)]
+    pub(crate) fn fill(mut self, value: T) {
+        self.back.push(value);
+        self.channel.pushed(self.back, 1);
+    }
+}
+
+/// Permission to pop one value.
+pub(crate) struct Stock<'a, T> {
+    front: Front<'a, T, Side>,
+    channel: &'a Buffered<T>,
+}
+
+impl<T> Stock<'_, T> {
+    #[inline(always)]
+    pub(crate) fn take(mut self) -> T {
+        let value = self.front.pop();
+        self.channel.popped(self.front, 1);
+        value
+    }
+}
+
+impl<T> Buffered<T> {
+    /// `None` for no limit.
+    #[inline]
+    pub(crate) fn new(capacity: Option<usize>) -> Self {
+        Self {
+            capacity: AtomicUsize::new(capacity.unwrap_or(usize::MAX)),
+            is_bounded: capacity.is_some(),
+            closed: AtomicBool::new(false),
+            receivers_wait: Occupied::default(),
+            senders_wait: Occupied::default(),
+            discarded: SpinLock::new(0),
+            queue: Queue::new(),
+        }
+    }
+
+    /// The fast path of a send. If `paced`, it declines to look at the receivers while they
+    /// should be left alone; the caller then calls `keep_pace`.
+    #[inline(always)]
+    pub(crate) fn room(&self, paced: bool) -> Result<Room<'_, T>, Miss> {
+        let mut back = self.queue.back();
+        if !back.knows_of_room() {
+            if paced && back.extra().pace.pause() > 0 {
+                return Err(Miss::NotReady);
+            }
+            self.find_room(&mut back)?;
+        }
+        Ok(Room {
+            back,
+            channel: self,
+        })
+    }
+
+    /// The fast path of a receive; see `room`.
+    #[inline(always)]
+    pub(crate) fn stock(&self, paced: bool) -> Result<Stock<'_, T>, Miss> {
+        let mut front = self.queue.front();
+        if !front.knows_of_value() {
+            if paced && front.extra().pace.pause() > 0 {
+                return Err(Miss::NotReady);
+            }
+            let run = front.refresh();
+            front.extra().pace.learn(run, self.limit());
+            if run == 0 {
+                return Err(self.miss());
+            }
+        }
+        Ok(Stock {
+            front,
+            channel: self,
+        })
+    }
+
+    /// Pauses if this side has lately been looking at the other too often.
+    pub(crate) fn keep_pace(&self, direction: Direction) {
+        let spins = match direction {
+            Direction::Send => self.queue.back().extra().pace.pause(),
+            Direction::Recv => self.queue.front().extra().pace.pause(),
+        };
+        pause(spins);
+    }
+
+    /// Closing forgets all known room, so this is the only place where a send checks for it.
+    #[inline(always)]
+    fn find_room(&self, back: &mut Back<'_, T, Side>) -> Result<(), Miss> {
+        if self.is_closed() {
+            return Err(Miss::Closed);
+        }
+        let capacity = self.limit();
+        let run = back.refresh(capacity);
+        back.extra().pace.learn(run, capacity);
+        if run == 0 {
+            Err(Miss::NotReady)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Unlocks, and wakes a receiver for each value.
+    #[inline(always)]
+    fn pushed(&self, mut back: Back<'_, T, Side>, count: usize) {
+        if self.receivers_wait.get() {
+            let mut wakeups = Wakeups::default();
+            back.extra().wake(count, &self.receivers_wait, &mut wakeups);
+            drop(back);
+        }
+    }
+
+    /// Unlocks, and wakes a sender for each slot.
+    #[inline(always)]
+    fn popped(&self, mut front: Front<'_, T, Side>, count: usize) {
+        if self.senders_wait.get() {
+            let mut wakeups = Wakeups::default();
+            front.extra().wake(count, &self.senders_wait, &mut wakeups);
+            drop(front);
+        }
+    }
+
+    #[inline(always)]
+    fn limit(&self) -> usize {
+        // Relaxed: exact under either lock (rule 1), and a hint without.
+        self.capacity.load(Ordering::Relaxed)
+    }
+
+    /// Why an empty queue gives no value. Exact under the front lock (rule 1).
+    #[inline]
+    fn miss(&self) -> Miss {
+        if self.is_closed() {
+            Miss::Closed
+        } else {
+            Miss::NotReady
+        }
+    }
+
+    /// Runs `action` on the list where parties of `direction` wait, under its lock (rule 2).
+    #[inline]
+    fn with_list<R>(
+        &self,
+        direction: Direction,
+        action: impl FnOnce(&mut Side, &Occupied) -> R,
+    ) -> R {
+        match direction {
+            Direction::Send => action(self.queue.visit_front().extra(), &self.senders_wait),
+            Direction::Recv => action(self.queue.visit_back().extra(), &self.receivers_wait),
+        }
+    }
+
+    #[inline]
+    fn enlist(&self, direction: Direction, waiter: Waiter) -> Enrolment {
+        let listed = self.with_list(direction, |side, occupied| {
+            if self.looks_ready(direction) {
+                // Handed back, to be dropped outside the lock.
+                return Err(waiter);
+            }
+            let ticket = side.partners.enlist(waiter);
+            occupied.update(&side.partners);
+            Ok(ticket)
+        });
+        listed.map_or(Enrolment::Ready, Enrolment::Listed)
+    }
+
+    #[inline]
+    fn withdraw(&self, direction: Direction, ticket: Ticket) -> Withdrawn {
+        // Most waiters have been woken, and taking the lock might revoke their partner's bias.
+        if !self.anyone_waits(direction) {
+            return Withdrawn::Woken;
+        }
+        Withdrawn::from_listed(self.with_list(direction, |side, occupied| {
+            let waiter = side.partners.withdraw(ticket);
+            occupied.update(&side.partners);
+            waiter
+        }))
+    }
+
+    #[inline]
+    fn anyone_waits(&self, direction: Direction) -> bool {
+        match direction {
+            Direction::Send => self.senders_wait.get(),
+            Direction::Recv => self.receivers_wait.get(),
+        }
+    }
+
+    fn waiting(&self, direction: Direction) -> usize {
+        if !self.anyone_waits(direction) {
+            return 0;
+        }
+        self.with_list(direction, |side, _| side.partners.waiting())
+    }
+}
+
+impl Side {
+    #[inline(never)]
+    fn wake(&mut self, count: usize, occupied: &Occupied, wakeups: &mut Wakeups) {
+        self.partners.wake(count, wakeups);
+        occupied.update(&self.partners);
+    }
+}
+
+impl<T> Gauge for Buffered<T> {
+    #[inline]
+    fn looks_ready(&self, direction: Direction) -> bool {
+        self.is_closed()
+            || match direction {
+                Direction::Send => self.queue.len() < self.limit(),
+                Direction::Recv => self.queue.len() > 0,
+            }
+    }
+
+    fn idle_stamp(&self, direction: Direction) -> Option<u64> {
+        self.with_list(direction, |side, _| {
+            (!self.looks_ready(direction)).then(|| match direction {
+                Direction::Send => self.queue.popped() + u64::from(side.resizes),
+                Direction::Recv => self.queue.pushed(),
+            })
+        })
+    }
+
+    fn pass_on(&self, direction: Direction) {
+        let mut wakeups = Wakeups::default();
+        if self.anyone_waits(direction) {
+            self.with_list(direction, |side, occupied| {
+                if self.looks_ready(direction) {
+                    side.wake(1, occupied, &mut wakeups);
+                }
+            });
+        }
+    }
+
+    fn level(&self) -> Level {
+        let _both = self.queue.both();
+        let len = self.queue.len();
+        let is_full = self.is_bounded && len >= self.limit();
+        Level {
+            len,
+            is_full,
+            can_send: !is_full && !self.is_closed(),
+            can_recv: len > 0,
+        }
+    }
+
+    fn capacity(&self) -> Option<usize> {
+        self.is_bounded.then(|| self.limit())
+    }
+
+    fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
+        if !self.is_bounded {
+            return Err(ChannelError::fixed_capacity(&"an unbounded channel"));
+        } else if capacity == 0 {
+            return Err(ChannelError::zero_capacity());
+        }
+        let mut wakeups = Wakeups::default();
+        let (mut back, mut front) = self.queue.both();
+        // Relaxed: both locks are held (rule 1).
+        self.capacity.store(capacity, Ordering::Relaxed);
+        back.forget_room();
+        let (side, room) = (front.extra(), capacity.saturating_sub(self.queue.len()));
+        side.resizes = side.resizes.wrapping_add(1);
+        side.wake(room, &self.senders_wait, &mut wakeups);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn is_closed(&self) -> bool {
+        // Relaxed: exact under either lock (rule 1). `Control::is_closed` adds a fence.
+        self.closed.load(Ordering::Relaxed)
+    }
+
+    fn stats(&self) -> Stats {
+        let (discarded, popped) = {
+            let discarded = self.discarded.lock();
+            (*discarded, self.queue.popped())
+        };
+        Stats {
+            sent: self.queue.pushed(),
+            received: popped - discarded,
+            discarded,
+            waiting_senders: self.waiting(Direction::Send),
+            waiting_receivers: self.waiting(Direction::Recv),
+            ..Stats::default()
+        }
+    }
+}
+
+impl<T> Port for Buffered<T> {
+    type Value = T;
+
+    #[inline(always)]
+    fn give(&self, value: &mut Option<T>) -> Result<(), Miss> {
+        let room = self.room(false)?;
+        if let Some(value) = value.take() {
+            room.fill(value);
+        }
+        Ok(())
+    }
+
+    fn give_many(&self, values: &mut VecDeque<T>) -> Result<(), Miss> {
+        let Room { mut back, .. } = self.room(false)?;
+        let mut count = back.push_some(values);
+        while !values.is_empty() && (back.knows_of_room() || self.find_room(&mut back).is_ok()) {
+            count += back.push_some(values);
+        }
+        self.pushed(back, count);
+        Ok(())
+    }
+
+    fn force(&self, value: &mut Option<T>) -> Result<(), Miss> {
+        match self.give(value) {
+            Err(Miss::NotReady) => {}
+            result => return result,
+        }
+        let (mut back, mut front) = self.queue.both();
+        let mut evicted = None;
+        if !back.knows_of_room() {
+            match self.find_room(&mut back) {
+                Err(Miss::NotReady) => {
+                    // After a shrink there are more values than the capacity, and they all stay.
+                    let len = front.refresh();
+                    let mut discarded = self.discarded.lock();
+                    evicted = Some(front.pop());
+                    *discarded += 1;
+                    back.refresh(len);
+                }
+                result => result?,
+            }
+        }
+        if let Some(newest) = std::mem::replace(value, evicted) {
+            back.push(newest);
+        }
+        drop(front);
+        self.pushed(back, 1);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take(&self, value: &mut Option<T>) -> Result<(), Miss> {
+        *value = Some(self.stock(false)?.take());
+        Ok(())
+    }
+
+    fn take_many(&self, values: &mut Vec<T>, limit: usize) -> Result<(), Miss> {
+        let mut front = self.queue.front();
+        let count = front.pop_many(values, limit);
+        if count == 0 {
+            return Err(self.miss());
+        }
+        self.popped(front, count);
+        Ok(())
+    }
+
+    #[inline]
+    fn enlist_sender(&self, _: Parcel<'_, T>, waiter: Waiter) -> Enrolment {
+        self.enlist(Direction::Send, waiter)
+    }
+
+    #[inline]
+    fn withdraw_sender(&self, ticket: Ticket, _: &mut Option<T>) -> Withdrawn {
+        self.withdraw(Direction::Send, ticket)
+    }
+
+    #[inline]
+    fn enlist_receiver(&self, waiter: Waiter) -> Enrolment {
+        self.enlist(Direction::Recv, waiter)
+    }
+
+    #[inline]
+    fn withdraw_receiver(&self, ticket: Ticket, _: &mut Option<T>) -> Withdrawn {
+        self.withdraw(Direction::Recv, ticket)
+    }
+}
+
+impl<T> Flavour for Buffered<T> {
+    fn close(&self, leftovers: Leftovers, wakeups: &mut Wakeups) -> (bool, Option<Backlog<T>>) {
+        let (mut back, mut front) = self.queue.both();
+        let was_open = !self.is_closed();
+        // Relaxed: both locks are held (rule 1).
+        self.closed.store(true, Ordering::Relaxed);
+        back.forget_room();
+        back.extra().wake(usize::MAX, &self.receivers_wait, wakeups);
+        front.extra().wake(usize::MAX, &self.senders_wait, wakeups);
+        let backlog = (leftovers == Leftovers::Discard).then(|| {
+            let mut discarded = self.discarded.lock();
+            *discarded += self.queue.len() as u64;
+            front.cut_off(&mut back)
+        });
+        (was_open, backlog)
+    }
+}

@@ -1,0 +1,178 @@
+//! What every handle has in common, so that the same word means the same on each.
+
+mod weak;
+
+use std::sync::Arc;
+
+pub use weak::WeakHandle;
+
+use crate::channel::Control;
+
+/// A sender, a receiver or a holder, typed or erased.
+pub(crate) trait Handle: Sized {
+    type Channel: Control + ?Sized;
+
+    /// `None` for an uninitialised holder.
+    fn share(&self) -> Option<Arc<Self::Channel>>;
+
+    /// Another handle, unless the side or sides that it would count as are gone.
+    fn revive(channel: Arc<Self::Channel>) -> Option<Self>;
+}
+
+/// The calls of strong and weak handles alike. They need `self.control() -> Option<&impl Control>`.
+macro_rules! closing_methods {
+    () => {
+        /// Closes the channel. True for the call that closed it.
+        ///
+        /// Blocked and later senders get their values back. Receivers drain the buffer, then fail.
+        ///
+        /// ```
+        /// let (tx, rx) = anychan::bounded(2);
+        /// tx.send(1).unwrap();
+        /// assert!(rx.close());
+        /// assert_eq!(tx.send(2).unwrap_err().into_inner(), 2);
+        /// assert_eq!(rx.iter().collect::<Vec<_>>(), [1]);
+        /// ```
+        pub fn close(&self) -> bool {
+            let closing = Closing::quietly(Leftovers::Keep);
+            self.control().is_some_and(|channel| channel.close(closing))
+        }
+
+        /// As [`close`](Self::close), and records why, also on a closed channel. The first cause
+        /// stays.
+        ///
+        /// ```
+        /// let (tx, rx) = anychan::bounded::<u8>(2);
+        /// tx.close_with("end of epoch");
+        /// tx.close_with("too late");
+        /// assert_eq!(rx.cause().unwrap().to_string(), "end of epoch");
+        /// ```
+        pub fn close_with(&self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> bool {
+            let closing = Closing::because(cause.into(), Leftovers::Keep);
+            self.control().is_some_and(|channel| channel.close(closing))
+        }
+
+        /// As [`close_with`](Self::close_with), and drops the buffered values.
+        ///
+        /// # Panics
+        /// If a value's `Drop` does. Every waiter has been released by then; the other values leak.
+        ///
+        /// ```
+        /// let (tx, rx) = anychan::bounded(2);
+        /// tx.send(1).unwrap();
+        /// tx.abort("bad input");
+        /// assert!(rx.recv().is_err());
+        /// assert_eq!(rx.stats().discarded, 1);
+        /// ```
+        pub fn abort(&self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> bool {
+            let closing = Closing::because(cause.into(), Leftovers::Discard);
+            self.control().is_some_and(|channel| channel.close(closing))
+        }
+
+        /// The first cause given to `close_with` or `abort`. Failing that,
+        /// [`SenderPanicked`](crate::SenderPanicked) if a panic has dropped a sender, even while
+        /// other senders keep the channel open.
+        pub fn cause(&self) -> Option<Cause> {
+            self.control()?.cause()
+        }
+
+        /// Whether sends fail. Values may remain to be received.
+        pub fn is_closed(&self) -> bool {
+            self.control().is_some_and(Control::is_closed)
+        }
+
+        /// Counts of values, handles and waiting parties. Keeping them costs a send or receive
+        /// nothing, and reading them takes no lock that those need unless a party is waiting.
+        pub fn stats(&self) -> Stats {
+            self.control().map(Control::stats).unwrap_or_default()
+        }
+
+        /// Identifies the channel among all that exist now.
+        pub fn id(&self) -> ChannelId {
+            self.control().map_or(ChannelId(0), Control::id)
+        }
+    };
+}
+
+/// The calls of every strong handle.
+macro_rules! common_methods {
+    ($handle:ident $(<$value:ident>)?) => {
+        const _: () = {
+            use std::error::Error;
+
+            use $crate::channel::{Closing, Control, closed_async};
+            use $crate::flavour::{Leftovers, Level};
+            use $crate::{Cause, ChannelError, ChannelId, Stats, WeakHandle};
+
+            impl$(<$value>)? $handle$(<$value>)? {
+                $crate::handle::closing_methods!();
+
+                /// Waits until the channel is closed.
+                ///
+                /// # Cancel safety
+                /// Dropping the future has no effect.
+                pub fn closed_async(&self) -> impl Future<Output = ()> + Unpin {
+                    closed_async(self.control())
+                }
+
+                /// A handle that does not keep the channel open.
+                pub fn downgrade(&self) -> WeakHandle<Self> {
+                    WeakHandle::new(self)
+                }
+
+                /// How many values are buffered.
+                ///
+                /// The answer is exact, so the call briefly stops both sides. To watch a busy
+                /// channel, use [`stats`](Self::stats).
+                pub fn len(&self) -> usize {
+                    self.level().len
+                }
+
+                /// Whether no value is buffered. Always true of an unbuffered channel.
+                pub fn is_empty(&self) -> bool {
+                    self.len() == 0
+                }
+
+                /// Whether the buffer has no room. Always true of an unbuffered channel.
+                pub fn is_full(&self) -> bool {
+                    self.level().is_full
+                }
+
+                /// How many values may be buffered; `None` if there is no limit.
+                pub fn capacity(&self) -> Option<usize> {
+                    self.control().map_or(Some(0), |channel| channel.gauge().capacity())
+                }
+
+                /// Changes the capacity of a bounded channel. Growing wakes senders. Shrinking
+                /// drops nothing, so [`len`](Self::len) may exceed it for a while.
+                ///
+                /// # Errors
+                /// If `capacity` is zero, or the channel is unbuffered, unbounded or a timer.
+                ///
+                /// ```
+                /// let (tx, _rx) = anychan::bounded(1);
+                /// tx.send(1).unwrap();
+                /// tx.set_capacity(2).unwrap();
+                /// assert!(tx.try_send(2).is_ok());
+                /// ```
+                pub fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
+                    let channel = self.control().ok_or(ChannelError::UNINITIALIZED)?;
+                    channel.gauge().set_capacity(capacity)
+                }
+
+                /// Whether both handles belong to one channel. All of [`never`](crate::never)'s
+                /// count as one.
+                pub fn same_channel(&self, other: &Self) -> bool {
+                    let both = self.control().zip(other.control());
+                    both.is_some_and(|(a, b)| a.id() == b.id() || a.is_never() && b.is_never())
+                }
+
+                fn level(&self) -> Level {
+                    self.control().map(|channel| channel.gauge().level()).unwrap_or_default()
+                }
+            }
+        };
+    };
+}
+
+pub(crate) use {closing_methods, common_methods};

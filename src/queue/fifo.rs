@@ -1,0 +1,403 @@
+//! A single-producer, single-consumer queue with a lock at each end.
+//!
+//! 1. Positions count values and may wrap. Exactly those from `head` up to `tail` hold a value.
+//! 2. They lie in a chain of rings. The producer reuses its ring until that is full, then links a
+//!    new one and never touches the old one again; the consumer frees a ring on leaving it.
+//! 3. Each end may work from its `position` up to its `limit`, all in its current ring, without
+//!    looking at the other end. Only `refresh` raises a limit.
+//! 4. Whoever needs both locks takes the back first.
+
+use std::collections::VecDeque;
+use std::mem::{self, MaybeUninit};
+use std::ptr::{self, NonNull};
+
+use super::ring::{Link, Ring};
+use crate::sync::{AtomicU64, Guard, Ordering, SideLock};
+
+/// The first position: just short of wrapping, so that every use of the queue tests that case.
+const ORIGIN: u64 = u64::MAX - 2;
+
+/// Keeps a value off the cache line of the field before it. Padding, unlike alignment, leaves the
+/// allocator on its fast path.
+#[repr(C, align(16))]
+struct Apart<T> {
+    gap: MaybeUninit<[u8; 48]>,
+    value: T,
+}
+
+fn apart<T>(value: T) -> Apart<T> {
+    let gap = MaybeUninit::uninit();
+    Apart { gap, value }
+}
+
+/// `X` is further state that the owner keeps under each end's lock.
+#[repr(C)]
+pub(crate) struct Queue<T, X> {
+    back: Apart<SideLock<End<T, X>>>,
+    /// The tail, and the link to the first ring.
+    tail: Apart<(AtomicU64, Link)>,
+    front: Apart<SideLock<End<T, X>>>,
+    head: Apart<AtomicU64>,
+    trailing_gap: Apart<()>,
+}
+
+struct End<T, X> {
+    cursor: Cursor<T>,
+    extra: X,
+}
+
+struct Cursor<T> {
+    position: u64,
+    limit: u64,
+    ring: Ring<T>,
+    ring_start: u64,
+}
+
+// SAFETY: a cursor only moves values in and out of its ring, so `T: Send` is all that it needs.
+unsafe impl<T: Send> Send for Cursor<T> {}
+
+/// The locked producing end.
+pub(crate) struct Back<'a, T, X> {
+    end: Guard<'a, End<T, X>>,
+    queue: &'a Queue<T, X>,
+}
+
+/// The locked consuming end.
+pub(crate) struct Front<'a, T, X> {
+    end: Guard<'a, End<T, X>>,
+    queue: &'a Queue<T, X>,
+}
+
+/// Values cut off from their queue. If one panics as they are dropped, the rest leak.
+pub(crate) struct Backlog<T> {
+    cursor: Cursor<T>,
+    tail: u64,
+}
+
+#[inline(always)]
+fn distance(from: u64, to: u64) -> usize {
+    usize::try_from(to.wrapping_sub(from)).unwrap_or(usize::MAX)
+}
+
+impl<T, X: Default> Queue<T, X> {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        let end = || {
+            let (cursor, extra) = (Cursor::at(ORIGIN), X::default());
+            apart(SideLock::new(End { cursor, extra }))
+        };
+        Self {
+            back: end(),
+            tail: apart((AtomicU64::new(ORIGIN), Link::new())),
+            front: end(),
+            head: apart(AtomicU64::new(ORIGIN)),
+            trailing_gap: apart(()),
+        }
+    }
+}
+
+impl<T, X> Queue<T, X> {
+    #[inline(always)]
+    pub(crate) fn back(&self) -> Back<'_, T, X> {
+        let end = self.back.value.lock();
+        Back { end, queue: self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn front(&self) -> Front<'_, T, X> {
+        let end = self.front.value.lock();
+        Front { end, queue: self }
+    }
+
+    /// Holds the producer still, on behalf of a consumer.
+    #[inline]
+    pub(crate) fn visit_back(&self) -> Back<'_, T, X> {
+        let end = self.back.value.visit();
+        Back { end, queue: self }
+    }
+
+    /// Holds the consumer still, on behalf of a producer.
+    #[inline]
+    pub(crate) fn visit_front(&self) -> Front<'_, T, X> {
+        let end = self.front.value.visit();
+        Front { end, queue: self }
+    }
+
+    pub(crate) fn both(&self) -> (Back<'_, T, X>, Front<'_, T, X>) {
+        let end = self.back.value.lock_nestable();
+        let back = Back { end, queue: self };
+        let end = self.front.value.lock_nestable();
+        (back, Front { end, queue: self })
+    }
+
+    /// How many values have ever been pushed.
+    #[inline]
+    pub(crate) fn pushed(&self) -> u64 {
+        self.tail().wrapping_sub(ORIGIN)
+    }
+
+    /// How many values have ever left.
+    #[inline]
+    pub(crate) fn popped(&self) -> u64 {
+        self.head().wrapping_sub(ORIGIN)
+    }
+
+    /// Exact under both locks. Under one, exact as of the instant when the other end was read.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        // The head first, or it could pass the tail.
+        distance(self.head(), self.tail())
+    }
+
+    #[inline(always)]
+    fn tail(&self) -> u64 {
+        // Acquire pairs with the Release in `Back::advance`: the values are there to read.
+        self.tail.value.0.load(Ordering::Acquire)
+    }
+
+    #[inline(always)]
+    fn head(&self) -> u64 {
+        // Acquire pairs with the Release in `Front::publish`: the slots are free to overwrite.
+        self.head.value.load(Ordering::Acquire)
+    }
+
+    fn first_link(&self) -> &Link {
+        &self.tail.value.1
+    }
+}
+
+impl<T, X> Drop for Queue<T, X> {
+    fn drop(&mut self) {
+        let backlog = {
+            let (mut back, mut front) = self.both();
+            front.cut_off(&mut back)
+        };
+        drop(backlog);
+    }
+}
+
+impl<T> Cursor<T> {
+    fn at(position: u64) -> Self {
+        Self {
+            position,
+            limit: position,
+            ring: Ring::NONE,
+            ring_start: position,
+        }
+    }
+
+    /// The next slot, and how many slots within the limit follow it in memory, itself included.
+    #[inline(always)]
+    fn span(&self) -> (*mut T, usize) {
+        let (slot, adjacent) = self.ring.slot(self.position);
+        (slot, adjacent.min(distance(self.position, self.limit)))
+    }
+
+    #[inline]
+    fn link<'a>(&'a self, first: &'a Link) -> &'a Link {
+        match self.ring.header() {
+            // SAFETY: only the consumer frees a ring, once both cursors have left it (rule 2).
+            Some(header) => unsafe { &(*header.as_ptr()).link },
+            None => first,
+        }
+    }
+
+    /// For the consumer: leaves spent rings, and raises the limit as far towards `tail` as it can.
+    #[inline]
+    fn reach_for(&mut self, tail: u64, first: &Link) {
+        self.limit = tail;
+        loop {
+            let link = self.link(first);
+            // Acquire pairs with the Release in `Back::grow`: the new header and `start` are set.
+            let Some(next) = NonNull::new(link.next.load(Ordering::Acquire)) else {
+                return;
+            };
+            let start = link.start.load(Ordering::Relaxed);
+            if start != self.position {
+                if distance(self.position, start) < distance(self.position, tail) {
+                    self.limit = start;
+                }
+                return;
+            }
+            // SAFETY: the producer has left this ring and every value in it is gone. It linked
+            // `next` from a live ring of `T`, which only this cursor can free (rule 2).
+            unsafe { mem::replace(&mut self.ring, Ring::from_header(next)).free() };
+        }
+    }
+}
+
+impl<T, X> Back<'_, T, X> {
+    #[inline(always)]
+    pub(crate) fn extra(&mut self) -> &mut X {
+        &mut self.end.extra
+    }
+
+    #[inline(always)]
+    pub(crate) fn knows_of_room(&self) -> bool {
+        self.end.cursor.position != self.end.cursor.limit
+    }
+
+    /// Makes the next push wait for a `refresh`.
+    pub(crate) fn forget_room(&mut self) {
+        self.end.cursor.limit = self.end.cursor.position;
+    }
+
+    /// Looks at the consumer and returns the room that `capacity` leaves. If there is any, at
+    /// least one push may follow.
+    #[inline]
+    pub(crate) fn refresh(&mut self, capacity: usize) -> usize {
+        let cursor = &mut self.end.cursor;
+        let len = distance(self.queue.head(), cursor.position);
+        let room = capacity.saturating_sub(len);
+        let mut free = cursor.ring.slots() - len.min(distance(cursor.ring_start, cursor.position));
+        if free == 0 && room > 0 {
+            free = Self::grow(cursor, self.queue.first_link(), capacity);
+        }
+        cursor.limit = cursor.position.wrapping_add(room.min(free) as u64);
+        room
+    }
+
+    #[cold]
+    fn grow(cursor: &mut Cursor<T>, first: &Link, capacity: usize) -> usize {
+        let ring = Ring::allocate(cursor.ring.next_size(capacity));
+        let header = ring.header().map_or(ptr::null_mut(), NonNull::as_ptr);
+        let link = cursor.link(first);
+        // Release pairs with the Acquire in `reach_for`, and publishes `start` too.
+        link.start.store(cursor.position, Ordering::Relaxed);
+        link.next.store(header, Ordering::Release);
+        cursor.ring = ring;
+        cursor.ring_start = cursor.position;
+        ring.slots()
+    }
+
+    /// Panics unless room is known of.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: T) {
+        assert!(self.knows_of_room());
+        let Cursor { ring, position, .. } = self.end.cursor;
+        // SAFETY: below the limit, the slot is in the ring and vacant (rule 3).
+        unsafe { ring.slot(position).0.write(value) };
+        self.advance(position.wrapping_add(1));
+    }
+
+    /// Moves as many values as fit into one stretch of known room, and returns how many.
+    #[inline]
+    pub(crate) fn push_some(&mut self, values: &mut VecDeque<T>) -> usize {
+        let (slot, vacant) = self.end.cursor.span();
+        let source = values.as_slices().0;
+        let count = vacant.min(source.len());
+        if count > 0 {
+            // SAFETY: `count` slots are vacant (rule 3), and the originals are forgotten below.
+            unsafe { slot.copy_from_nonoverlapping(source.as_ptr(), count) };
+            values.drain(..count).for_each(mem::forget);
+            self.advance(self.end.cursor.position.wrapping_add(count as u64));
+        }
+        count
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, position: u64) {
+        self.end.cursor.position = position;
+        // Release pairs with the Acquire in `Queue::tail`.
+        self.queue.tail.value.0.store(position, Ordering::Release);
+    }
+}
+
+impl<T, X> Front<'_, T, X> {
+    #[inline(always)]
+    pub(crate) fn extra(&mut self) -> &mut X {
+        &mut self.end.extra
+    }
+
+    #[inline(always)]
+    pub(crate) fn knows_of_value(&self) -> bool {
+        self.end.cursor.position != self.end.cursor.limit
+    }
+
+    /// Looks at the producer and returns the length. If it is not zero, at least one pop may follow.
+    #[inline]
+    pub(crate) fn refresh(&mut self) -> usize {
+        let (cursor, tail) = (&mut self.end.cursor, self.queue.tail());
+        cursor.reach_for(tail, self.queue.first_link());
+        distance(cursor.position, tail)
+    }
+
+    /// Panics unless a value is known of.
+    #[inline(always)]
+    pub(crate) fn pop(&mut self) -> T {
+        assert!(self.knows_of_value());
+        let Cursor { ring, position, .. } = self.end.cursor;
+        // SAFETY: below the limit, the slot holds a value (rule 3), and the position moves past it.
+        let value = unsafe { ring.slot(position).0.read() };
+        self.end.cursor.position = position.wrapping_add(1);
+        self.publish();
+        value
+    }
+
+    /// Appends all the values there are, up to `limit`, in one step. Returns how many.
+    pub(crate) fn pop_many(&mut self, values: &mut Vec<T>, limit: usize) -> usize {
+        let (cursor, tail) = (&mut self.end.cursor, self.queue.tail());
+        let wanted = distance(cursor.position, tail).min(limit);
+        values.reserve(wanted);
+        let mut left = wanted;
+        while left > 0 {
+            cursor.reach_for(tail, self.queue.first_link());
+            let (slot, filled) = cursor.span();
+            let count = filled.min(left);
+            // SAFETY: `count` slots hold values (rule 3), which the position moves past, and the
+            // vector has room for all that are `left`.
+            unsafe {
+                slot.copy_to_nonoverlapping(values.as_mut_ptr().add(values.len()), count);
+                values.set_len(values.len() + count);
+            }
+            cursor.position = cursor.position.wrapping_add(count as u64);
+            left -= count;
+        }
+        if wanted > 0 {
+            self.publish();
+        }
+        wanted
+    }
+
+    /// Takes every value and all storage out of the queue, to be dropped outside the locks.
+    pub(crate) fn cut_off(&mut self, back: &mut Back<'_, T, X>) -> Backlog<T> {
+        assert!(ptr::eq(self.queue, back.queue));
+        let (tail, first) = (back.end.cursor.position, self.queue.first_link());
+        self.end.cursor.reach_for(tail, first);
+        // Relaxed: both locks are held.
+        first.next.store(ptr::null_mut(), Ordering::Relaxed);
+        back.end.cursor = Cursor::at(tail);
+        let cursor = mem::replace(&mut self.end.cursor, Cursor::at(tail));
+        self.publish();
+        Backlog { cursor, tail }
+    }
+
+    #[inline(always)]
+    fn publish(&mut self) {
+        let position = self.end.cursor.position;
+        // Release pairs with the Acquire in `Queue::head`.
+        self.queue.head.value.store(position, Ordering::Release);
+    }
+}
+
+impl<T> Drop for Backlog<T> {
+    fn drop(&mut self) {
+        let (cursor, no_link) = (&mut self.cursor, Link::new());
+        // The last pass, with nothing left, leaves any ring that was linked but never used.
+        loop {
+            cursor.reach_for(self.tail, &no_link);
+            let (slot, filled) = cursor.span();
+            if filled == 0 {
+                break;
+            }
+            // One by one: dropping a slice goes on after a panic, and aborts on a second one.
+            for index in 0..filled {
+                // SAFETY: the slot holds a value (rule 3), and nothing reads it again.
+                unsafe { slot.add(index).drop_in_place() };
+            }
+            cursor.position = cursor.position.wrapping_add(filled as u64);
+        }
+        // SAFETY: this is the last ring of the chain, it is empty, and no other cursor is on it.
+        unsafe { cursor.ring.free() };
+    }
+}

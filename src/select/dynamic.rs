@@ -1,0 +1,401 @@
+//! Select over a list of arms that is known only at run time.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::future::poll_fn;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::task::{Poll, ready};
+use std::time::{Duration, Instant};
+
+use slab::Slab;
+
+use super::choice::Choice;
+use super::operand::{AnyOperand, Operand};
+use super::roster::{Contender, Roster, Round, Sharing};
+use crate::channel::{Call, Endpoint, Incoming};
+use crate::flavour::SharedValue;
+use crate::wait::{Operation, Polled, Wait, wait_out};
+use crate::{AnyValue, ChannelError, ElementType, Refused};
+
+/// Waits for the first of a list of sends and receives, and completes it.
+///
+/// It chooses as [`select!`](crate::select) does. Values are of one type `T`; a
+/// `Select<AnyValue>`, the default, mixes channels of any types through its `_any` calls. Every
+/// call that adds an arm takes a typed handle, a holder or an erased half, and checks its type.
+///
+/// Arms are numbered from zero as they are added, and a number is never used again. An arm keeps
+/// its own sender or receiver, which holds the channel open, until it is removed.
+///
+/// Keep a `Select` between calls: a long one then pays only for the arms that have had traffic,
+/// and for timers and unbuffered sends.
+///
+/// ```
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// use anychan::{ChannelHolder, Select, Selected};
+///
+/// let (_number_tx, numbers) = anychan::unbounded::<i32>();
+/// let words = ChannelHolder::unbounded::<&str>();
+///
+/// let mut select = Select::new();
+/// select.recv_any(&numbers)?;
+/// let word_arm = select.recv_any(&words)?;
+///
+/// words.send("hello")?;
+/// let Selected::Received(arm, value) = select.select()? else { unreachable!() };
+/// assert_eq!((arm, value.downcast_ref()), (word_arm, Some(&"hello")));
+/// # Ok(()) }
+/// ```
+pub struct Select<'a, T = AnyValue> {
+    choice: Choice<Roster<'a, T>>,
+    /// From an arm's number to its key in the roster.
+    keys: HashMap<usize, usize>,
+    next_number: usize,
+    offers: Slab<Offer<T>>,
+    receive_arms: usize,
+}
+
+/// The value of one or more send arms.
+struct Offer<T> {
+    value: Arc<SharedValue<T>>,
+    arms: usize,
+    /// Set if an arm is erased, so that not every `T` will do.
+    check: Option<Check<T>>,
+}
+
+struct Check<T> {
+    element_type: ElementType,
+    admit: fn(ElementType, &T) -> Result<(), ChannelError>,
+}
+
+/// What a [`Select`] did, with the number of the arm that did it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selected<T> {
+    /// A receive arm took this value.
+    Received(usize, T),
+    /// A send arm delivered its value, and is switched off until it is refilled.
+    Sent(usize),
+    /// The arm's channel is closed, and stays ready until the arm is removed. A send arm keeps its
+    /// value.
+    Closed(usize),
+}
+
+/// Why a [`Select`] did nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectError {
+    /// The call has no timeout and no live arm, so it would wait for ever.
+    #[error("the select has no live arm to wait for")]
+    NoArms,
+    /// No arm was ready for `try_select`.
+    #[error("no arm of the select is ready")]
+    NotReady,
+    /// The time ran out.
+    #[error("timed out waiting on the select")]
+    Timeout,
+}
+
+#[expect(private_bounds, reason = "only this crate's handles are operands")]
+impl<'a, T: Send + 'a> Select<'a, T> {
+    /// A select with no arms.
+    pub fn new() -> Self {
+        Self {
+            choice: Choice::new(Roster::new(), false),
+            keys: HashMap::new(),
+            next_number: 0,
+            offers: Slab::new(),
+            receive_arms: 0,
+        }
+    }
+
+    /// Adds an arm that receives from a channel of `T`, and returns its number.
+    pub fn recv(&mut self, receiver: &impl Operand<T, false>) -> Result<usize, ChannelError> {
+        Ok(self.add_receive_arm(receiver.half()?))
+    }
+
+    /// Adds an arm that sends `value` to a channel of `T`, and returns its number.
+    pub fn send(&mut self, sender: &impl Operand<T, true>, value: T) -> Result<usize, Refused<T>> {
+        match sender.half() {
+            Ok(half) => {
+                let offer = self.add_offer(value, None);
+                Ok(self.add_send_arm(half, offer))
+            }
+            Err(error) => Err(Refused::new(error, value)),
+        }
+    }
+
+    /// Adds an arm that offers the value of send arm `arm` to one more channel. Only one gets it.
+    ///
+    /// ```
+    /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// use anychan::{Select, Selected};
+    ///
+    /// let (busy, _busy_rx) = anychan::bounded(0);
+    /// let (idle, idle_rx) = anychan::bounded(8);
+    /// let mut select = Select::new();
+    /// let first = select.send(&busy, 1)?;
+    /// let second = select.also_send(&idle, first)?;
+    ///
+    /// assert_eq!(select.select()?, Selected::Sent(second));
+    /// select.refill(first, 2)?;
+    /// assert_eq!(select.select()?, Selected::Sent(second));
+    /// assert_eq!(idle_rx.try_iter().collect::<Vec<_>>(), [1, 2]);
+    /// # Ok(()) }
+    /// ```
+    pub fn also_send(
+        &mut self,
+        sender: &impl Operand<T, true>,
+        arm: usize,
+    ) -> Result<usize, ChannelError> {
+        let offer = self.offer_of(arm)?;
+        Ok(self.add_send_arm(sender.half()?, offer))
+    }
+
+    /// Gives send arm `arm`, and those that share its value, another. Returns the one it replaces.
+    pub fn refill(&mut self, arm: usize, value: T) -> Result<Option<T>, Refused<T>> {
+        let admitted = self.offer_of(arm).and_then(|key| {
+            let check = self.offers[key].check.as_ref();
+            check
+                .map_or(Ok(()), |check| (check.admit)(check.element_type, &value))
+                .map(|()| key)
+        });
+        match admitted {
+            Ok(key) => {
+                self.choice.arms.switch_on(key);
+                Ok(self.offers[key].value.lock().replace(value))
+            }
+            Err(error) => Err(Refused::new(error, value)),
+        }
+    }
+
+    /// Takes back the value of send arm `arm`, if it has one, which switches the arm off.
+    pub fn take(&mut self, arm: usize) -> Option<T> {
+        let key = self.offer_of(arm).ok()?;
+        self.offers[key].value.lock().take()
+    }
+
+    /// Removes an arm, if there is one of that number. Returns its value, unless another arm still
+    /// offers it.
+    pub fn remove(&mut self, arm: usize) -> Option<T> {
+        self.choice.reset();
+        let entry = self.choice.arms.remove(self.keys.remove(&arm)?);
+        let Some(key) = entry.offer else {
+            self.receive_arms -= 1;
+            return None;
+        };
+        self.offers[key].arms -= 1;
+        (self.offers[key].arms == 0)
+            .then(|| self.offers.remove(key))?
+            .value
+            .lock()
+            .take()
+    }
+
+    /// How many arms there are, live or not.
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Whether there are no arms.
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    /// Waits until an arm is ready, and completes it.
+    pub fn select(&mut self) -> Result<Selected<T>, SelectError> {
+        self.run(Wait::Forever)
+    }
+
+    /// Completes an arm if one is ready.
+    pub fn try_select(&mut self) -> Result<Selected<T>, SelectError> {
+        self.run(Wait::No)
+    }
+
+    /// As [`select`](Self::select), waiting no longer than `timeout`.
+    pub fn select_timeout(&mut self, timeout: Duration) -> Result<Selected<T>, SelectError> {
+        self.run(Wait::For(timeout))
+    }
+
+    /// As [`select`](Self::select), waiting no later than `deadline`.
+    pub fn select_deadline(&mut self, deadline: Instant) -> Result<Selected<T>, SelectError> {
+        self.run(Wait::Until(deadline))
+    }
+
+    /// The async twin of [`select`](Self::select). For a timeout, add a timer as an arm.
+    ///
+    /// # Cancel safety
+    /// A dropped future has received nothing, and each send arm has its value unless that was
+    /// delivered.
+    pub fn select_async(
+        &mut self,
+    ) -> impl Future<Output = Result<Selected<T>, SelectError>> + Unpin {
+        self.choice.reset();
+        let (receives, has_live_arm) = (self.receive_arms > 0, self.has_live_arm());
+        let mut polled = Polled::new(Round(&mut self.choice));
+        poll_fn(move |cx| {
+            if has_live_arm {
+                if receives {
+                    ready!(polled.poll_fairness(cx));
+                }
+                ready!(polled.poll(cx));
+            }
+            Poll::Ready(selected(polled.operation.0).ok_or(SelectError::NoArms))
+        })
+    }
+
+    #[inline]
+    fn run(&mut self, wait: Wait) -> Result<Selected<T>, SelectError> {
+        self.choice.reset();
+        let failure = match wait {
+            Wait::No => SelectError::NotReady,
+            Wait::For(_) | Wait::Until(_) => SelectError::Timeout,
+            Wait::Forever => SelectError::NoArms,
+        };
+        if !Round(&mut self.choice).attempt()
+            && (failure != SelectError::NoArms || self.has_live_arm())
+        {
+            wait_out(&mut Round(&mut self.choice), wait);
+        }
+        selected(&mut self.choice).ok_or(failure)
+    }
+
+    fn has_live_arm(&self) -> bool {
+        self.receive_arms > 0
+            || self
+                .offers
+                .iter()
+                .any(|(_, offer)| offer.value.lock().is_some())
+    }
+
+    fn offer_of(&mut self, arm: usize) -> Result<usize, ChannelError> {
+        self.choice.reset();
+        let entry = self
+            .keys
+            .get(&arm)
+            .map(|&key| &self.choice.arms.entries[key]);
+        entry
+            .and_then(|entry| entry.offer)
+            .ok_or_else(|| ChannelError::unknown_arm(arm))
+    }
+
+    fn add_offer(&mut self, value: T, check: Option<Check<T>>) -> usize {
+        let value = Arc::new(SharedValue::new(Some(value)));
+        self.offers.insert(Offer {
+            value,
+            arms: 0,
+            check,
+        })
+    }
+
+    fn add_receive_arm(
+        &mut self,
+        half: impl Deref<Target: Endpoint<Value = T>> + Send + 'a,
+    ) -> usize {
+        self.receive_arms += 1;
+        self.add(Call::new(half, Incoming(None)), None)
+    }
+
+    fn add_send_arm(
+        &mut self,
+        half: impl Deref<Target: Endpoint<Value = T>> + Send + 'a,
+        offer: usize,
+    ) -> usize {
+        self.offers[offer].arms += 1;
+        let sharing = Sharing::new(self.offers[offer].value.clone());
+        self.add(Call::new(half, sharing), Some(offer))
+    }
+
+    fn add(&mut self, contender: impl Contender<T> + 'a, offer: Option<usize>) -> usize {
+        let number = self.next_number;
+        self.next_number += 1;
+        self.keys.insert(
+            number,
+            self.choice.arms.add(number, Box::new(contender), offer),
+        );
+        number
+    }
+}
+
+#[expect(private_bounds, reason = "only this crate's handles are operands")]
+impl Select<'_, AnyValue> {
+    /// As [`recv`](Self::recv), for a channel of any type.
+    pub fn recv_any(&mut self, receiver: &impl AnyOperand<false>) -> Result<usize, ChannelError> {
+        Ok(self.add_receive_arm(receiver.any_half()?))
+    }
+
+    /// As [`send`](Self::send), for a channel of the value's type.
+    pub fn send_any(
+        &mut self,
+        sender: &impl AnyOperand<true>,
+        value: AnyValue,
+    ) -> Result<usize, Refused<AnyValue>> {
+        match sender
+            .any_half()
+            .and_then(|half| half.element_type().admit(&value).map(|()| half))
+        {
+            Ok(half) => {
+                let offer = self.add_offer(value, Some(Check::of(half.element_type())));
+                Ok(self.add_send_arm(half, offer))
+            }
+            Err(error) => Err(Refused::new(error, value)),
+        }
+    }
+
+    /// As [`also_send`](Self::also_send), for a channel of the type that `arm` sends.
+    pub fn also_send_any(
+        &mut self,
+        sender: &impl AnyOperand<true>,
+        arm: usize,
+    ) -> Result<usize, ChannelError> {
+        let (key, half) = (self.offer_of(arm)?, sender.any_half()?);
+        let (offer, carried) = (&mut self.offers[key], half.element_type());
+        if let Some(sent) = offer
+            .check
+            .as_ref()
+            .map(|check| check.element_type)
+            .filter(|&sent| sent != carried)
+        {
+            return Err(ChannelError::mismatch(carried.name(), Some(sent.name())));
+        }
+        offer
+            .value
+            .lock()
+            .iter()
+            .try_for_each(|value| carried.admit(value))?;
+        offer.check = Some(Check::of(carried));
+        Ok(self.add_send_arm(half, key))
+    }
+}
+
+impl Check<AnyValue> {
+    fn of(element_type: ElementType) -> Self {
+        let admit = ElementType::admit;
+        Self {
+            element_type,
+            admit,
+        }
+    }
+}
+
+#[inline]
+fn selected<T>(choice: &mut Choice<Roster<'_, T>>) -> Option<Selected<T>> {
+    let entry = &mut choice.arms.entries[choice.winner?];
+    Some(match entry.contender.result() {
+        Ok(Some(value)) => Selected::Received(entry.number, value),
+        Ok(None) => Selected::Sent(entry.number),
+        Err(_) => Selected::Closed(entry.number),
+    })
+}
+
+impl<'a, T: Send + 'a> Default for Select<'a, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Select<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Select")
+            .field("arms", &self.keys.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,11 @@
+//! Waiting for the first of several operations.
+
+mod choice;
+mod dynamic;
+mod macros;
+mod operand;
+mod roster;
+#[doc(hidden)]
+pub mod support;
+
+pub use dynamic::{Select, SelectError, Selected};

@@ -1,0 +1,214 @@
+//! What the select macros expand to. Not for direct use: any of it may change in any release.
+//!
+//! A macro turns its arms into a list `(first, (second, ()))`, in one expression, so that operands
+//! are evaluated in order and temporaries live as long as the select. The result says how far down
+//! the list the winner was, and borrows nothing.
+#![allow(missing_docs, missing_debug_implementations, private_interfaces)]
+
+mod case;
+
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::task::{Poll, ready};
+
+pub use self::case::{Case, DefaultCase, SendOperand};
+use super::choice::{Arms, Choice};
+use crate::channel::Arm;
+use crate::wait::{Operation, Polled, Wait, wait_out};
+
+pub enum Picked<First, Later> {
+    First(First),
+    Later(Later),
+}
+
+/// A list of cases, each found by its index.
+pub trait Cases {
+    type Output;
+
+    fn arm(&self, index: usize) -> Option<&dyn Arm>;
+    fn arm_mut(&mut self, index: usize) -> Option<&mut dyn Arm>;
+    fn attempt(&mut self, index: usize) -> bool;
+    fn finish(&mut self, index: usize) -> Self::Output;
+    /// The index of `default`, and how long to wait before taking it.
+    fn default(&self) -> Option<(usize, Wait)>;
+    fn receives(&self) -> bool;
+}
+
+impl Cases for () {
+    type Output = Infallible;
+
+    fn arm(&self, _: usize) -> Option<&dyn Arm> {
+        None
+    }
+
+    fn arm_mut(&mut self, _: usize) -> Option<&mut dyn Arm> {
+        None
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, _: usize) -> bool {
+        false
+    }
+
+    fn finish(&mut self, _: usize) -> Infallible {
+        unreachable!("the winner is one of the cases")
+    }
+
+    #[inline(always)]
+    fn default(&self) -> Option<(usize, Wait)> {
+        None
+    }
+
+    #[inline(always)]
+    fn receives(&self) -> bool {
+        false
+    }
+}
+
+impl<First: Case, Later: Cases> Cases for (First, Later) {
+    type Output = Picked<First::Output, Later::Output>;
+
+    #[inline(always)]
+    fn arm(&self, index: usize) -> Option<&dyn Arm> {
+        if index == 0 {
+            self.0.arm()
+        } else {
+            self.1.arm(index - 1)
+        }
+    }
+
+    #[inline(always)]
+    fn arm_mut(&mut self, index: usize) -> Option<&mut dyn Arm> {
+        if index == 0 {
+            self.0.arm_mut()
+        } else {
+            self.1.arm_mut(index - 1)
+        }
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, index: usize) -> bool {
+        if index == 0 {
+            self.0.attempt()
+        } else {
+            self.1.attempt(index - 1)
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, index: usize) -> Self::Output {
+        if index == 0 {
+            Picked::First(self.0.finish())
+        } else {
+            Picked::Later(self.1.finish(index - 1))
+        }
+    }
+
+    #[inline(always)]
+    fn default(&self) -> Option<(usize, Wait)> {
+        match self.0.wait() {
+            Some(wait) => Some((0, wait)),
+            None => self.1.default().map(|(index, wait)| (index + 1, wait)),
+        }
+    }
+
+    #[inline(always)]
+    fn receives(&self) -> bool {
+        self.0.receives() || self.1.receives()
+    }
+}
+
+struct Listed<L, const N: usize> {
+    cases: L,
+    order: [usize; N],
+}
+
+impl<L: Cases, const N: usize> Arms for Listed<L, N> {
+    #[inline(always)]
+    fn in_play(&self) -> &[usize] {
+        &self.order
+    }
+
+    #[inline(always)]
+    fn swap(&mut self, a: usize, b: usize) {
+        self.order.swap(a, b);
+    }
+
+    fn arm(&self, index: usize) -> Option<&dyn Arm> {
+        self.cases.arm(index)
+    }
+
+    fn arm_mut(&mut self, index: usize) -> Option<&mut dyn Arm> {
+        self.cases.arm_mut(index)
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, index: usize) -> bool {
+        self.cases.attempt(index)
+    }
+}
+
+impl<L: Cases, const N: usize> Choice<Listed<L, N>> {
+    #[inline(always)]
+    fn of(cases: L, biased: bool) -> Self {
+        let order = std::array::from_fn(|index| index);
+        Self::new(Listed { cases, order }, biased)
+    }
+
+    /// For a select whose first attempt has failed.
+    #[track_caller]
+    fn wait(&self) -> Wait {
+        let default = self.arms.cases.default();
+        assert!(
+            default.is_some() || self.live_arms().next().is_some(),
+            "this select would wait for ever: it has no live arm (every send arm is `None`) and no `default`"
+        );
+        default.map_or(Wait::Forever, |(_, wait)| wait)
+    }
+
+    #[inline(always)]
+    fn finish(&mut self) -> L::Output {
+        if let Some(selector) = self.selector.take() {
+            selector.recycle();
+        }
+        let default = || self.arms.cases.default().map_or(N, |(index, _)| index);
+        let index = self.winner.unwrap_or_else(default);
+        self.arms.cases.finish(index)
+    }
+
+    #[inline(never)]
+    fn block(&mut self, wait: Wait) {
+        wait_out(self, wait);
+    }
+}
+
+/// `N` is the number of cases.
+#[inline(always)]
+#[track_caller]
+pub fn run<L: Cases, const N: usize>(cases: L, biased: bool) -> L::Output {
+    let mut choice = Choice::<Listed<L, N>>::of(cases, biased);
+    if !choice.attempt() {
+        let wait = choice.wait();
+        choice.block(wait);
+    }
+    choice.finish()
+}
+
+#[inline(always)]
+pub fn run_async<L: Cases, const N: usize>(
+    cases: L,
+    biased: bool,
+) -> impl Future<Output = L::Output> {
+    let mut polled = Polled::new(Choice::<Listed<L, N>>::of(cases, biased));
+    let mut wait = None;
+    poll_fn(move |cx| {
+        if polled.operation.arms.cases.receives() {
+            ready!(polled.poll_fairness(cx));
+        }
+        if wait.is_some() || !polled.operation.attempt() {
+            let wait = wait.get_or_insert_with(|| polled.operation.wait());
+            ready!(polled.poll_within(cx, wait));
+        }
+        Poll::Ready(polled.operation.finish())
+    })
+}

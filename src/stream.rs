@@ -1,0 +1,163 @@
+//! `Stream` and `Sink` adapters.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use futures_core::{FusedStream, Stream};
+use futures_sink::Sink;
+
+use crate::channel::{Receiving, Sending};
+use crate::handle::Handle;
+use crate::{AnyReceiver, AnySender, AnyValue, Receiver, Refused, SendError, Sender};
+
+/// A receiver of type `R` as a [`Stream`], which ends when the channel is closed and drained.
+///
+/// # Cancel safety
+/// A dropped `next()` has taken nothing, and keeps no wake-up from another receiver. The price is
+/// that each value wakes every pending stream of its channel.
+#[must_use = "streams do nothing unless polled"]
+#[expect(private_bounds, reason = "only this crate's receivers make streams")]
+pub struct RecvStream<R: Streamable> {
+    receiving: Receiving<Arc<R::Channel>>,
+    has_ended: bool,
+    _keeps_channel_open: R,
+}
+
+/// A sender of type `S` as a [`Sink`]. It holds at most one value until flushed, and closing it
+/// drops that sender only.
+///
+/// # Cancel safety
+/// A dropped flush leaves the value in the sink, for the next flush. Dropping the sink drops it.
+#[must_use = "sinks do nothing unless polled"]
+#[expect(private_bounds, reason = "only this crate's senders make sinks")]
+pub struct SendSink<S: Streamable> {
+    sending: Option<Sending<Arc<S::Channel>>>,
+    channel: Arc<S::Channel>,
+    /// `None` once closed.
+    sender: Option<S>,
+}
+
+trait Streamable: Handle<Channel: crate::channel::Endpoint> + Unpin {}
+
+impl<H: Handle<Channel: crate::channel::Endpoint> + Unpin> Streamable for H {}
+
+macro_rules! stream {
+    ($receiver:ident $(<$param:ident>)? yields $item:ty) => {
+        impl$(<$param>)? $receiver$(<$param>)? {
+            /// This receiver as a [`Stream`].
+            pub fn into_stream(self) -> RecvStream<Self> {
+                RecvStream {
+                    receiving: Receiving::new(self.0.share()).abandonable(),
+                    has_ended: false,
+                    _keeps_channel_open: self,
+                }
+            }
+        }
+
+        impl$(<$param>)? Stream for RecvStream<$receiver$(<$param>)?> {
+            type Item = $item;
+
+            fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<$item>> {
+                let item = ready!(self.receiving.poll(cx)).ok();
+                self.has_ended = item.is_none();
+                Poll::Ready(item)
+            }
+        }
+
+        impl$(<$param>)? FusedStream for RecvStream<$receiver$(<$param>)?> {
+            fn is_terminated(&self) -> bool {
+                self.has_ended
+            }
+        }
+    };
+}
+
+stream!(Receiver<T> yields T);
+stream!(AnyReceiver yields AnyValue);
+
+macro_rules! sink {
+    ($sender:ident $(<$param:ident>)? takes $item:ty, fails with $error:ty) => {
+        impl$(<$param>)? $sender$(<$param>)? {
+            /// This sender as a [`Sink`].
+            pub fn into_sink(self) -> SendSink<Self> {
+                SendSink {
+                    sending: None,
+                    channel: self.0.share(),
+                    sender: Some(self),
+                }
+            }
+        }
+
+        impl$(<$param>)? Sink<$item> for SendSink<$sender$(<$param>)?> {
+            type Error = $error;
+
+            fn poll_ready(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), $error>> {
+                self.poll_flush(cx)
+            }
+
+            fn start_send(mut self: Pin<&mut Self>, item: $item) -> Result<(), $error> {
+                assert!(self.sending.is_none(), "`start_send` needs a `poll_ready` first");
+                let item = self.admit(item)?;
+                self.sending = Some(Sending::new(self.channel.clone(), item).abandonable());
+                Ok(())
+            }
+
+            fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), $error>> {
+                let sent = ready!(self.sending.as_mut().map_or(Poll::Ready(Ok(())), |sending| sending.poll(cx)));
+                self.sending = None;
+                Poll::Ready(sent.map_err(|item| self.closed(item)))
+            }
+
+            fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), $error>> {
+                let flushed = ready!(self.as_mut().poll_flush(cx));
+                self.sender = None;
+                Poll::Ready(flushed)
+            }
+        }
+    };
+}
+
+sink!(Sender<T> takes T, fails with SendError<T>);
+sink!(AnySender takes AnyValue, fails with Refused<AnyValue>);
+
+impl<T> SendSink<Sender<T>> {
+    fn admit(&self, item: T) -> Result<T, SendError<T>> {
+        if self.sender.is_some() {
+            Ok(item)
+        } else {
+            Err(self.closed(item))
+        }
+    }
+
+    fn closed(&self, item: T) -> SendError<T> {
+        SendError(item)
+    }
+}
+
+impl SendSink<AnySender> {
+    fn admit(&self, item: AnyValue) -> Result<AnyValue, Refused<AnyValue>> {
+        match self.channel.element_type().admit(&item) {
+            Err(error) => Err(Refused::new(error, item)),
+            Ok(()) if self.sender.is_none() => Err(self.closed(item)),
+            Ok(()) => Ok(item),
+        }
+    }
+
+    fn closed(&self, item: AnyValue) -> Refused<AnyValue> {
+        Refused::new(self.channel.closed_error(), item)
+    }
+}
+
+impl<R: Streamable> fmt::Debug for RecvStream<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("RecvStream { .. }")
+    }
+}
+
+impl<S: Streamable> fmt::Debug for SendSink<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("SendSink { .. }")
+    }
+}

@@ -1,0 +1,13 @@
+//! Locks and back-off. Knows nothing of channels.
+
+mod backoff;
+mod barrier;
+mod bias;
+#[allow(unsafe_code)]
+mod lock;
+mod mark;
+mod primitives;
+
+pub(crate) use backoff::{Patience, pause};
+pub(crate) use lock::{Guard, SideLock, SpinLock};
+pub(crate) use primitives::*;

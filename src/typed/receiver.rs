@@ -1,0 +1,132 @@
+//! The receiving side of a typed channel.
+
+use std::time::{Duration, Instant};
+
+use super::{Iter, TryIter};
+use crate::channel::{self, Channel, RecvHalf};
+use crate::error::{RecvError, RecvTimeoutError, TryRecvError};
+use crate::flavour::Miss;
+use crate::wait::Wait;
+
+/// The receiving side of a channel. Clone it for more receivers; each value reaches one of them.
+///
+/// Dropping the last closes the channel and drops the values in it.
+pub struct Receiver<T>(pub(crate) RecvHalf<Channel<T>>);
+
+impl<T> Receiver<T> {
+    /// Waits for a value. Fails once the channel is closed and drained.
+    ///
+    /// ```
+    /// let (tx, rx) = anychan::unbounded();
+    /// tx.send(1).unwrap();
+    /// drop(tx);
+    /// assert_eq!(rx.recv(), Ok(1));
+    /// assert_eq!(rx.recv(), Err(anychan::RecvError));
+    /// ```
+    #[inline]
+    pub fn recv(&self) -> Result<T, RecvError> {
+        self.0.recv(Wait::Forever).map_err(|_| RecvError)
+    }
+
+    /// Takes a value if there is one.
+    ///
+    /// ```
+    /// let (tx, rx) = anychan::unbounded();
+    /// assert_eq!(rx.try_recv(), Err(anychan::TryRecvError::Empty));
+    /// tx.send(1).unwrap();
+    /// assert_eq!(rx.try_recv(), Ok(1));
+    /// ```
+    #[inline]
+    pub fn try_recv(&self) -> Result<T, TryRecvError> {
+        self.0.recv(Wait::No).map_err(|miss| match miss {
+            Miss::NotReady => TryRecvError::Empty,
+            Miss::Closed => TryRecvError::Disconnected,
+        })
+    }
+
+    /// As [`recv`](Self::recv), waiting no longer than `timeout`.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let (_tx, rx) = anychan::unbounded::<u8>();
+    /// assert!(rx.recv_timeout(Duration::from_millis(1)).unwrap_err().is_timeout());
+    /// ```
+    #[inline]
+    pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
+        self.0.recv(Wait::For(timeout)).map_err(timeout_error)
+    }
+
+    /// As [`recv`](Self::recv), waiting no later than `deadline`.
+    #[inline]
+    pub fn recv_deadline(&self, deadline: Instant) -> Result<T, RecvTimeoutError> {
+        self.0.recv(Wait::Until(deadline)).map_err(timeout_error)
+    }
+
+    /// Waits for a value, then appends up to `limit` to `values` and returns how many. A limit of
+    /// zero returns at once, and an unbuffered channel gives one value a call.
+    ///
+    /// ```
+    /// let (tx, rx) = anychan::unbounded();
+    /// tx.send_many(&mut vec![1, 2, 3]).unwrap();
+    /// let mut batch = Vec::new();
+    /// assert_eq!(rx.recv_many(&mut batch, 2), Ok(2));
+    /// assert_eq!(batch, [1, 2]);
+    /// ```
+    pub fn recv_many(&self, values: &mut Vec<T>, limit: usize) -> Result<usize, RecvError> {
+        channel::recv_many(&*self.0, values, limit).map_err(|_| RecvError)
+    }
+
+    /// The async twin of [`recv`](Self::recv), for any runtime.
+    ///
+    /// So that a busy channel cannot starve the runtime, one in 128 of a thread's receives that
+    /// are ready at once yields first.
+    ///
+    /// # Cancel safety
+    /// A dropped future has taken nothing, at any capacity.
+    ///
+    /// ```
+    /// # futures::executor::block_on(async {
+    /// let (tx, rx) = anychan::bounded(0);
+    /// std::thread::spawn(move || tx.send(1));
+    /// assert_eq!(rx.recv_async().await, Ok(1));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn recv_async(&self) -> impl Future<Output = Result<T, RecvError>> + Unpin {
+        channel::recv_async(&*self.0, |received| received.map_err(|_| RecvError))
+    }
+
+    /// The async twin of [`recv_many`](Self::recv_many).
+    ///
+    /// # Cancel safety
+    /// A dropped future has taken nothing.
+    pub fn recv_many_async(
+        &self,
+        values: &mut Vec<T>,
+        limit: usize,
+    ) -> impl Future<Output = Result<usize, RecvError>> + Unpin {
+        channel::recv_many_async(&*self.0, values, limit, |count| {
+            count.map_err(|_| RecvError)
+        })
+    }
+
+    /// Receives until the channel is closed and drained.
+    pub fn iter(&self) -> Iter<'_, T> {
+        Iter(self)
+    }
+
+    /// Receives for as long as that needs no waiting.
+    pub fn try_iter(&self) -> TryIter<'_, T> {
+        TryIter(self)
+    }
+}
+
+super::typed_handle!(Receiver, RecvHalf);
+
+fn timeout_error(miss: Miss) -> RecvTimeoutError {
+    match miss {
+        Miss::NotReady => RecvTimeoutError::Timeout,
+        Miss::Closed => RecvTimeoutError::Disconnected,
+    }
+}

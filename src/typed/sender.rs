@@ -1,0 +1,175 @@
+//! The sending side of a typed channel.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use crate::channel::{self, Channel, SendHalf, Sending};
+use crate::error::{SendError, SendTimeoutError, TrySendError};
+use crate::flavour::Miss;
+use crate::wait::Wait;
+
+/// The sending side of a channel. Clone it for more senders; dropping the last closes the channel.
+pub struct Sender<T>(pub(crate) SendHalf<Channel<T>>);
+
+impl<T> Sender<T> {
+    /// Sends a value, waiting for room or, on an unbuffered channel, for a receiver.
+    ///
+    /// ```
+    /// use anychan::SendError;
+    ///
+    /// let (tx, rx) = anychan::bounded(1);
+    /// assert_eq!(tx.send(1), Ok(()));
+    /// drop(rx);
+    /// assert_eq!(tx.send(2), Err(SendError(2)));
+    /// ```
+    #[inline]
+    pub fn send(&self, value: T) -> Result<(), SendError<T>> {
+        self.0
+            .send(value, Wait::Forever, |_, value| SendError(value))
+    }
+
+    /// Sends a value if that needs no waiting.
+    ///
+    /// On an unbuffered channel it succeeds only if a *thread* is waiting to receive. A waiting
+    /// task might be dropped, so it cannot be handed a value.
+    ///
+    /// ```
+    /// use anychan::TrySendError;
+    ///
+    /// let (tx, _rx) = anychan::bounded(1);
+    /// assert_eq!(tx.try_send(1), Ok(()));
+    /// assert_eq!(tx.try_send(2), Err(TrySendError::Full(2)));
+    /// ```
+    #[inline]
+    pub fn try_send(&self, value: T) -> Result<(), TrySendError<T>> {
+        self.0.send(value, Wait::No, |miss, value| match miss {
+            Miss::NotReady => TrySendError::Full(value),
+            Miss::Closed => TrySendError::Disconnected(value),
+        })
+    }
+
+    /// As [`send`](Self::send), waiting no longer than `timeout`.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let (tx, _rx) = anychan::bounded(0);
+    /// assert!(tx.send_timeout(1, Duration::from_millis(1)).unwrap_err().is_timeout());
+    /// ```
+    #[inline]
+    pub fn send_timeout(&self, value: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
+        self.0.send(value, Wait::For(timeout), timeout_error)
+    }
+
+    /// As [`send`](Self::send), waiting no later than `deadline`.
+    #[inline]
+    pub fn send_deadline(&self, value: T, deadline: Instant) -> Result<(), SendTimeoutError<T>> {
+        self.0.send(value, Wait::Until(deadline), timeout_error)
+    }
+
+    /// Sends without waiting. On a full buffer it evicts the oldest value, in the same step, and
+    /// returns it. On an unbuffered channel with no thread waiting, `value` itself comes back.
+    ///
+    /// ```
+    /// let (tx, rx) = anychan::bounded(1);
+    /// assert_eq!(tx.force_send("stale"), Ok(None));
+    /// assert_eq!(tx.force_send("fresh"), Ok(Some("stale")));
+    /// assert_eq!(rx.recv(), Ok("fresh"));
+    /// ```
+    pub fn force_send(&self, value: T) -> Result<Option<T>, SendError<T>> {
+        channel::force_send(&*self.0, value).map_err(SendError)
+    }
+
+    /// Sends all of `values` in order, waiting as needed. Other senders' values may come between.
+    ///
+    /// # Errors
+    /// If the channel is closed. The unsent values are still in the vector.
+    ///
+    /// ```
+    /// let (tx, rx) = anychan::unbounded();
+    /// let mut batch = vec![1, 2, 3];
+    /// tx.send_many(&mut batch).unwrap();
+    /// assert!(batch.is_empty());
+    /// assert_eq!(rx.len(), 3);
+    /// ```
+    pub fn send_many(&self, values: &mut Vec<T>) -> Result<(), SendError<()>> {
+        channel::send_many(&*self.0, values).map_err(|_| SendError(()))
+    }
+
+    /// The async twin of [`send`](Self::send), for any runtime.
+    ///
+    /// # Cancel safety
+    /// Dropping the future drops an undelivered value; [`SendFuture::cancel`] returns it. On an
+    /// unbuffered channel, a receiver may have taken the value since the last poll.
+    ///
+    /// ```
+    /// # futures::executor::block_on(async {
+    /// let (tx, rx) = anychan::bounded(1);
+    /// tx.send_async(1).await.unwrap();
+    /// assert_eq!(rx.recv(), Ok(1));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn send_async(&self, value: T) -> SendFuture<'_, T> {
+        SendFuture(Sending::new(&*self.0, value))
+    }
+
+    /// The async twin of [`send_many`](Self::send_many).
+    ///
+    /// # Cancel safety
+    /// Dropping the future leaves exactly the undelivered values in the vector.
+    pub fn send_many_async(
+        &self,
+        values: &mut Vec<T>,
+    ) -> impl Future<Output = Result<(), SendError<()>>> + Unpin {
+        channel::send_many_async(&*self.0, values, |sent| sent.map_err(|_| SendError(())))
+    }
+}
+
+super::typed_handle!(Sender, SendHalf);
+
+fn timeout_error<T>(miss: Miss, value: T) -> SendTimeoutError<T> {
+    match miss {
+        Miss::NotReady => SendTimeoutError::Timeout(value),
+        Miss::Closed => SendTimeoutError::Disconnected(value),
+    }
+}
+
+/// The future of [`Sender::send_async`].
+#[must_use = "futures do nothing unless polled"]
+pub struct SendFuture<'a, T>(Sending<&'a Channel<T>>);
+
+impl<T> SendFuture<'_, T> {
+    /// Gives up, and returns the value unless it has been delivered.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
+    /// use std::time::Duration;
+    ///
+    /// let (tx, _rx) = anychan::bounded(0);
+    /// let mut send = tx.send_async("job");
+    /// assert!(tokio::time::timeout(Duration::from_millis(1), &mut send).await.is_err());
+    /// assert_eq!(send.cancel(), Some("job"));
+    /// # }
+    /// ```
+    pub fn cancel(mut self) -> Option<T> {
+        self.0.cancel()
+    }
+}
+
+impl<T> Future for SendFuture<'_, T> {
+    type Output = Result<(), SendError<T>>;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll(cx).map_err(SendError)
+    }
+}
+
+impl<T> fmt::Debug for SendFuture<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("SendFuture { .. }")
+    }
+}

@@ -1,0 +1,157 @@
+//! Drives an operation from a task.
+
+use std::cell::Cell;
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use super::alarm::Alarm;
+use super::{Enlisted, Operation, Role, Wait, Waiter, earlier};
+use crate::sync::per_thread;
+
+/// A thread's receives yield to the runtime once in this many calls.
+const YIELD_INTERVAL: u8 = 128;
+
+per_thread! {
+    static CALLS_UNTIL_YIELD: Cell<u8> = const { Cell::new(YIELD_INTERVAL - 1) };
+}
+
+/// An operation between polls. Dropping it withdraws the operation and passes its wake-up on.
+pub(crate) struct Polled<O: Operation> {
+    pub(crate) operation: O,
+    stage: Stage,
+    role: Role,
+    alarm: Option<Box<Alarm>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Fresh,
+    Yielded,
+    Enlisted,
+}
+
+impl<O: Operation> Polled<O> {
+    /// For a future, which is either polled again or dropped.
+    #[inline(always)]
+    pub(crate) fn new(operation: O) -> Self {
+        Self {
+            operation,
+            stage: Stage::Fresh,
+            role: Role::Task,
+            alarm: None,
+        }
+    }
+
+    /// For a stream or sink, which may be left pending and never polled again.
+    #[cfg(feature = "futures")]
+    pub(crate) fn abandonable(mut self) -> Self {
+        self.role = Role::Observer;
+        self
+    }
+
+    /// Pending now and then for an operation that is ready at once, so that a busy channel
+    /// cannot starve the runtime. Receives call this before `poll`.
+    #[inline(always)]
+    pub(crate) fn poll_fairness(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        match CALLS_UNTIL_YIELD.with(Cell::get).checked_sub(1) {
+            Some(left) => {
+                CALLS_UNTIL_YIELD.with(|calls| calls.set(left));
+                Poll::Ready(())
+            }
+            None => self.yield_if_ready(cx),
+        }
+    }
+
+    #[cold]
+    fn yield_if_ready(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.stage != Stage::Fresh || !self.operation.looks_ready() {
+            return Poll::Ready(());
+        }
+        // One more than at the start, for the poll that follows the yield.
+        CALLS_UNTIL_YIELD.with(|calls| calls.set(YIELD_INTERVAL));
+        self.stage = Stage::Yielded;
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+
+    /// Ready once the operation is complete.
+    #[inline(always)]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.stage == Stage::Fresh && self.operation.attempt() {
+            return Poll::Ready(());
+        }
+        self.resume(cx, None).map(drop)
+    }
+
+    /// As `poll`, but ready with false if the operation cannot complete within `wait`.
+    #[inline]
+    pub(crate) fn poll_within(&mut self, cx: &mut Context<'_>, wait: &mut Wait) -> Poll<bool> {
+        if !wait.may_block() {
+            self.stage = Stage::Fresh;
+            return Poll::Ready(self.operation.try_now());
+        }
+        if self.stage == Stage::Fresh && self.operation.attempt() {
+            return Poll::Ready(true);
+        }
+        let deadline = wait.deadline();
+        *wait = deadline.map_or(Wait::Forever, Wait::Until);
+        self.resume(cx, deadline)
+    }
+
+    /// Goes on with an operation that was left pending, or whose first attempt has failed.
+    #[inline(never)]
+    fn resume(&mut self, cx: &mut Context<'_>, deadline: Option<Instant>) -> Poll<bool> {
+        let overtaken = self.stage == Stage::Enlisted;
+        let mut attempted = self.stage == Stage::Fresh;
+        loop {
+            if self.withdraw() || (!attempted && self.operation.attempt()) {
+                return Poll::Ready(true);
+            }
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Poll::Ready(self.operation.try_now());
+            }
+            let waiter = Waiter::new(cx.waker().clone(), self.role, overtaken);
+            self.stage = Stage::Enlisted;
+            if let Enlisted::Waiting { until } = self.operation.enlist(waiter) {
+                if let Some(at) = earlier(until, deadline) {
+                    self.alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
+                }
+                return Poll::Pending;
+            }
+            attempted = false;
+        }
+    }
+
+    #[inline]
+    fn withdraw(&mut self) -> bool {
+        let was_enlisted = std::mem::replace(&mut self.stage, Stage::Fresh) == Stage::Enlisted;
+        was_enlisted && {
+            self.alarm = None;
+            self.operation.withdraw()
+        }
+    }
+
+    /// Stops waiting. A partner may have completed the operation by then.
+    #[inline(always)]
+    pub(crate) fn cancel(&mut self) {
+        if self.stage == Stage::Enlisted {
+            self.leave();
+        }
+    }
+
+    #[cold]
+    fn leave(&mut self) {
+        self.withdraw();
+        self.operation.pass_on();
+    }
+}
+
+impl<O: Operation> Drop for Polled<O> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
+
+/// Nothing in an operation is pinned: a waiting value lives in the channel, not in the future.
+impl<O: Operation> Unpin for Polled<O> {}

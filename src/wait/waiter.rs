@@ -1,0 +1,152 @@
+//! The one kind of waiter, for threads, tasks and the arms of a select.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use smallvec::SmallVec;
+
+use super::Selector;
+use crate::sync::random;
+
+/// What a channel may expect of a waiter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Certain to return from its call, so it can be handed a value.
+    Thread,
+    /// May be dropped, but then passes its wake-up on.
+    Task,
+    /// May never act on a wake-up, so it is woken as well as the next waiter, not in its place.
+    Observer,
+}
+
+/// Cloning or dropping one runs a waker's code, so neither may happen under a lock.
+#[derive(Clone)]
+pub(crate) struct Waiter {
+    target: Target,
+    role: Role,
+    /// It was woken before, and found that another party had been quicker.
+    overtaken: bool,
+}
+
+#[derive(Clone)]
+enum Target {
+    Alone(Waker),
+    Arm(Arc<Selector>, usize),
+}
+
+impl Waiter {
+    #[inline]
+    pub(super) fn new(waker: Waker, role: Role, overtaken: bool) -> Self {
+        let target = Target::Alone(waker);
+        Self {
+            target,
+            role,
+            overtaken,
+        }
+    }
+
+    /// Stands for `arm` of a select whether or not that select is waiting.
+    pub(crate) fn standing(selector: &Arc<Selector>, arm: usize) -> Self {
+        Self {
+            target: Target::Arm(selector.clone(), arm),
+            role: Role::Observer,
+            overtaken: false,
+        }
+    }
+
+    /// Opens `selector` on this waiter's behalf, and returns a source of waiters for its arms.
+    /// `None` if a standing arm has signalled, so that there is no need to wait.
+    pub(crate) fn split(self, selector: &Arc<Selector>) -> Option<impl Fn(usize) -> Self> {
+        let Target::Alone(waker) = self.target else {
+            unreachable!("a select is never an arm of another");
+        };
+        let (role, overtaken) = (self.role, self.overtaken);
+        selector.open(waker, role).then_some(move |arm| Self {
+            target: Target::Arm(selector.clone(), arm),
+            role,
+            overtaken,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn role(&self) -> Role {
+        self.role
+    }
+
+    /// An overtaken waiter rejoins at a random end of its line. Either fixed choice starves it
+    /// under some scheduler: one that runs the first party woken first, or the last.
+    #[inline]
+    pub(super) fn jumps_the_line(&self) -> bool {
+        self.overtaken && random(0..2) == 0
+    }
+
+    /// Whether both are arms of one select, which must not pair with itself.
+    pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
+        matches!(
+            (&self.target, &other.target),
+            (Target::Arm(mine, _), Target::Arm(theirs, _)) if Arc::ptr_eq(mine, theirs)
+        )
+    }
+
+    /// What the party behind this waiter is, if it is still waiting.
+    pub(crate) fn waiting_as(&self) -> Option<Role> {
+        match &self.target {
+            Target::Alone(_) => Some(self.role),
+            Target::Arm(selector, _) => selector.waiting_as(),
+        }
+    }
+
+    /// Commits the party to this operation, if it is still waiting and `suits`.
+    pub(crate) fn claim(&self, suits: impl FnOnce(Role) -> bool) -> bool {
+        match &self.target {
+            Target::Alone(_) => suits(self.role),
+            Target::Arm(selector, arm) => selector.claim(*arm, suits),
+        }
+    }
+
+    /// Queues the wake-up. Safe under a channel's lock: a select's arm learns of it at once, and
+    /// its selector outlives it, but no waker runs or is dropped.
+    #[inline]
+    pub(crate) fn wake(self, wakeups: &mut Wakeups) {
+        match self.target {
+            Target::Alone(waker) => wakeups.wakers.push(waker),
+            Target::Arm(selector, arm) => {
+                let standing = (self.role == Role::Observer).then_some(arm);
+                wakeups.wakers.extend(selector.signal(standing));
+            }
+        }
+    }
+}
+
+/// Wakers collected under a lock, and woken when this is dropped. Declare it before the guard.
+#[derive(Default)]
+pub(crate) struct Wakeups {
+    wakers: SmallVec<[Waker; 8]>,
+}
+
+impl Wakeups {
+    #[cold]
+    fn wake_several(&mut self) {
+        /// Goes on to the others if one waker panics.
+        struct Rest<I: Iterator<Item = Waker>>(I);
+
+        impl<I: Iterator<Item = Waker>> Drop for Rest<I> {
+            fn drop(&mut self) {
+                self.0.by_ref().for_each(Waker::wake);
+            }
+        }
+
+        Rest(self.wakers.drain(..)).0.by_ref().for_each(Waker::wake);
+    }
+}
+
+impl Drop for Wakeups {
+    #[inline]
+    fn drop(&mut self) {
+        if self.wakers.len() > 1 {
+            self.wake_several();
+        } else if let Some(waker) = self.wakers.pop() {
+            waker.wake();
+        }
+    }
+}
