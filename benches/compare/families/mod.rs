@@ -1,0 +1,86 @@
+//! The workloads, and the cells and targets of each table.
+//!
+//! A workload is a function of a setup and a message count, generic over the channel.
+
+mod batches;
+mod blocking;
+mod erased;
+mod growth;
+mod latency;
+mod memory;
+mod programs;
+mod quiet;
+mod select;
+mod tasks;
+mod variety;
+
+use std::iter;
+use std::ops::Range;
+
+use crate::harness::Family;
+
+/// Lists families, but compiles only those of the modules that [`is_built`] accepts.
+macro_rules! built {
+    ($($module:ident::$family:ident($($argument:expr)?),)+) => {
+        [$(if const { is_built(stringify!($module)) } {
+            Some($module::$family($($argument)?))
+        } else {
+            None
+        }),+]
+    };
+}
+
+pub fn all(seed: u64) -> Vec<Family> {
+    let families = built![
+        blocking::family(),
+        erased::holder(),
+        erased::small_values(),
+        erased::large_values(),
+        batches::family(),
+        tasks::family(),
+        select::family(),
+        variety::payloads(),
+        variety::random(seed),
+        latency::round_trip(),
+        programs::family(),
+        programs::pinned(),
+        latency::longest_wait(),
+        quiet::family(),
+        memory::allocations(),
+        memory::idle(),
+        memory::kept(),
+        growth::family(),
+    ];
+    families.into_iter().flatten().collect()
+}
+
+/// Whether `BENCH_MODULES` was unset at build time, or mentions this module.
+const fn is_built(module: &str) -> bool {
+    let Some(wanted) = option_env!("BENCH_MODULES") else {
+        return true;
+    };
+    let mut rest = wanted.as_bytes();
+    while let (Some(start), [_, tail @ ..]) = (rest.split_at_checked(module.len()), rest) {
+        if start.0.eq_ignore_ascii_case(module.as_bytes()) {
+            return true;
+        }
+        rest = tail;
+    }
+    false
+}
+
+/// Splits the message numbers below `count` among the parties.
+fn shares(count: u64, parties: usize) -> impl Iterator<Item = Range<u64>> {
+    let parties = parties as u64;
+    (0..parties).map(move |party| count * party / parties..count * (party + 1) / parties)
+}
+
+/// Cuts the message numbers into runs of `size`, and a shorter last one.
+#[inline]
+fn chunks(mut ids: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
+    iter::from_fn(move || {
+        let chunk = ids.start..ids.end.min(ids.start + size);
+        ids.start = chunk.end;
+        (!chunk.is_empty()).then_some(chunk)
+    })
+}

@@ -1,0 +1,175 @@
+//! Programs that do more than stream, and a sample of everything on one core.
+
+use std::hint::{black_box, spin_loop};
+use std::sync::LazyLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::blocking::{self, fill_and_drain, producer};
+use super::latency;
+use super::select::{self, Arms};
+use super::tasks::{self, Scheduler};
+use crate::channels::{Capacity, Channel, Shape, contenders};
+use crate::harness::threads::{self, Party};
+use crate::harness::{Cell, Family, Role, Sample, Tally, Target};
+
+/// A polling consumer gives up its core this often, or on one core it would only burn time slices.
+const MISSES_PER_YIELD: u32 = 64;
+
+#[derive(Clone, Copy)]
+struct Pipeline {
+    /// The source and the sink included.
+    stages: usize,
+    /// What each stage does for each message.
+    work: Duration,
+}
+
+pub fn family() -> Family {
+    let mut cells = Vec::new();
+    for stages in [2, 4] {
+        cells.extend([100, 1000, 10_000].map(|nanoseconds| pipeline_cell(stages, nanoseconds)));
+    }
+    cells.extend([Some(1), Some(16), Some(1024), None].map(polling_cell));
+    cells.extend([Some(1), Some(128), None].map(one_shot_cell));
+    Family {
+        name: "programs",
+        legend: "Nanoseconds per message (CPU time in brackets). `stages/4/1000ns` is a pipeline of \
+                 4 threads that each work that long on a message; `polling` spins on `try_recv`; \
+                 `once` creates a channel, passes one message and drops it.",
+        targets: vec![Target::AHEAD],
+        cells,
+    }
+}
+
+pub fn pinned() -> Family {
+    let mut cells = Vec::new();
+    for (tx, rx) in [(1, 1), (4, 4)] {
+        let shapes = [Some(0), Some(1), Some(128), None].map(|n| Shape::new(tx, rx, n));
+        cells.extend(shapes.map(|shape| blocking::cell(shape).under("threads")));
+    }
+    let (count, busy) = (4, true);
+    cells.extend([
+        tasks::cell(Shape::new(4, 4, Some(128)), Scheduler::MultiThread).under("tasks"),
+        select::macro_recv_cell((Shape::pair(Some(128)), Arms { count, busy })),
+        latency::trip_cell(Some(0), 50).under("trip"),
+        latency::trip_cell(Some(1), 50).under("trip"),
+        pipeline_cell(4, 100),
+        pipeline_cell(4, 1000),
+        polling_cell(Some(1024)),
+        one_shot_cell(Some(1)),
+    ]);
+    for cell in &mut cells {
+        cell.pinned = true;
+        cell.contenders
+            .retain(|contender| contender.role != Role::Floor);
+    }
+    Family {
+        name: "pinned",
+        legend: "Cells of the other families, with the whole process on one core. Nanoseconds per \
+                 message (CPU time in brackets).",
+        targets: vec![Target::AHEAD],
+        cells,
+    }
+}
+
+fn pipeline_cell(stages: usize, nanoseconds: u64) -> Cell {
+    let work = Duration::from_nanos(nanoseconds);
+    let setup = (Shape::pair(Some(128)), Pipeline { stages, work });
+    let contenders =
+        contenders!(pipeline, setup, u64: Ours, Crossbeam, Kanal, Crossfire, Flume, Std);
+    Cell::new(format!("stages/{stages}/{nanoseconds}ns"), contenders)
+}
+
+fn polling_cell(capacity: Capacity) -> Cell {
+    let shape = Shape::pair(capacity);
+    Cell::new(
+        shape.capacity_name(),
+        contenders!(polling, shape, blocking<u64>),
+    )
+    .under("polling")
+}
+
+fn one_shot_cell(capacity: Capacity) -> Cell {
+    let shape = Shape::pair(capacity);
+    Cell::new(
+        shape.capacity_name(),
+        contenders!(one_shot, shape, blocking<u64>),
+    )
+    .under("once")
+}
+
+fn pipeline<C: Channel<Item = u64>>((shape, plan): (Shape, Pipeline), count: u64) -> Sample {
+    let steps = (plan.work.as_secs_f64() * *STEPS_PER_SECOND) as u64;
+    let (source, mut input) = C::open(shape.capacity);
+    let mut parties: Vec<Party> = vec![Box::new(move || {
+        (0..count).for_each(|id| C::send(&source, work_on(id, steps)));
+        Tally::sent(0..count)
+    })];
+    for _ in 2..plan.stages {
+        let (output, next) = C::open(shape.capacity);
+        let mut input = std::mem::replace(&mut input, next);
+        parties.push(Box::new(move || {
+            while let Some(id) = C::recv(&mut input) {
+                C::send(&output, work_on(id, steps));
+            }
+            Tally::default()
+        }));
+    }
+    parties.push(Box::new(move || {
+        let mut tally = Tally::default();
+        while let Some(id) = C::recv(&mut input) {
+            tally.receive(work_on(id, steps));
+        }
+        tally
+    }));
+    threads::run(parties).per_message(count)
+}
+
+/// Measured once per process, so all contenders of a cell do the same number of steps.
+static STEPS_PER_SECOND: LazyLock<f64> = LazyLock::new(|| {
+    const STEPS: u64 = 100_000;
+    let rate = |id| {
+        let start = Instant::now();
+        work_on(id, black_box(STEPS));
+        STEPS as f64 / start.elapsed().as_secs_f64()
+    };
+    (0..10).map(rate).fold(0.0, f64::max)
+});
+
+/// A chain of dependent multiplications. Never inlined, so all contenders run the same code.
+#[inline(never)]
+fn work_on(id: u64, steps: u64) -> u64 {
+    black_box((0..steps).fold(id, |state, _| state.wrapping_mul(state).rotate_left(7) | 1));
+    id
+}
+
+fn polling<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
+    let (tx, mut rx) = C::open(shape.capacity);
+    let poller = Box::new(move || {
+        let mut tally = Tally::default();
+        for _ in 0..count {
+            let mut misses = 0_u32;
+            tally.receive(loop {
+                if let Some(id) = C::try_recv(&mut rx) {
+                    break id;
+                }
+                misses += 1;
+                if misses.is_multiple_of(MISSES_PER_YIELD) {
+                    thread::yield_now();
+                } else {
+                    spin_loop();
+                }
+            });
+        }
+        tally
+    });
+    threads::run(vec![producer::<C>(tx, 0..count), poller]).per_message(count)
+}
+
+fn one_shot<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
+    let party = Box::new(move || {
+        let once = |_| fill_and_drain::<C>(&mut C::open(shape.capacity), 1, 1);
+        (0..count).map(once).sum()
+    });
+    threads::run(vec![party]).per_message(count)
+}

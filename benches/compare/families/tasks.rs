@@ -1,0 +1,131 @@
+//! Tasks on tokio that send and receive as fast as they can, among themselves or with a thread.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::pin::Pin;
+
+use tokio::runtime::Builder;
+
+use super::{blocking, shares};
+use crate::channels::tasks::Asynchronous;
+use crate::channels::{Shape, contenders};
+use crate::harness::threads::{self, Party, Span};
+use crate::harness::{Cell, Family, Sample, Tally, Target};
+use crate::payload::Payload;
+
+pub type Task = Pin<Box<dyn Future<Output = Tally> + Send>>;
+
+#[derive(Clone, Copy)]
+pub enum Scheduler {
+    MultiThread,
+    CurrentThread,
+}
+
+impl Display for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::MultiThread => "multi",
+            Self::CurrentThread => "current",
+        })
+    }
+}
+
+pub fn family() -> Family {
+    let capacities = [Some(0), Some(1), Some(128), None];
+    let mut cells = Vec::new();
+    for scheduler in [Scheduler::MultiThread, Scheduler::CurrentThread] {
+        for (tx, rx) in [(1, 1), (4, 1), (4, 4), (100, 100)] {
+            cells.extend(capacities.map(|capacity| cell(Shape::new(tx, rx, capacity), scheduler)));
+        }
+    }
+    let pairs = capacities.map(Shape::pair);
+    cells.extend(pairs.map(|shape| {
+        Cell::new(shape, contenders!(thread_to_task, shape, asynchronous<u64>))
+            .under("thread-to-task")
+    }));
+    cells.extend(pairs.map(|shape| {
+        Cell::new(shape, contenders!(task_to_thread, shape, asynchronous<u64>))
+            .under("task-to-thread")
+    }));
+    Family {
+        name: "async",
+        legend: "Nanoseconds per `u64` (CPU time in brackets), on tokio's `multi`-thread and \
+                 `current`-thread schedulers.",
+        targets: vec![Target::TWICE_THE_BEST],
+        cells,
+    }
+}
+
+pub fn cell(shape: Shape, scheduler: Scheduler) -> Cell {
+    let contenders = contenders!(task_stream, (shape, scheduler), asynchronous<u64>);
+    Cell::new(shape, contenders).under(scheduler)
+}
+
+pub fn task_stream<C: Asynchronous<Item: Payload>>(
+    (shape, scheduler): (Shape, Scheduler),
+    count: u64,
+) -> Sample {
+    let (senders, receivers) = C::handles(shape);
+    let mut tasks = Vec::new();
+    for rx in receivers {
+        tasks.push(consumer::<C>(rx));
+    }
+    for (tx, ids) in senders.into_iter().zip(shares(count, shape.senders)) {
+        tasks.push(producer::<C>(tx, ids));
+    }
+    run(scheduler, tasks, Vec::new()).per_message(count)
+}
+
+fn thread_to_task<C: Asynchronous<Item = u64>>(shape: Shape, count: u64) -> Sample {
+    let (tx, rx) = C::open(shape.capacity);
+    let (task, thread) = (consumer::<C>(rx), blocking::producer::<C>(tx, 0..count));
+    run(Scheduler::MultiThread, vec![task], vec![thread]).per_message(count)
+}
+
+fn task_to_thread<C: Asynchronous<Item = u64>>(shape: Shape, count: u64) -> Sample {
+    let (tx, rx) = C::open(shape.capacity);
+    let (task, thread) = (producer::<C>(tx, 0..count), blocking::consumer::<C>(rx));
+    run(Scheduler::MultiThread, vec![task], vec![thread]).per_message(count)
+}
+
+fn producer<C: Asynchronous<Item: Payload>>(tx: C::Tx, ids: Range<u64>) -> Task {
+    let tx = C::task_sender(tx);
+    Box::pin(async move {
+        for id in ids.clone() {
+            let sent = C::send_async(&tx, Payload::new(id));
+            assert!(sent.await, "refused a message");
+        }
+        Tally::sent(ids)
+    })
+}
+
+pub fn consumer<C: Asynchronous<Item: Payload>>(rx: C::Rx) -> Task {
+    let mut rx = C::task_receiver(rx);
+    Box::pin(async move {
+        let mut tally = Tally::default();
+        while let Some(value) = C::recv_async(&mut rx).await {
+            tally.receive(value.id());
+        }
+        tally
+    })
+}
+
+/// Runs the tasks beside the threads. Starting and stopping the runtime is not timed.
+pub fn run(scheduler: Scheduler, tasks: Vec<Task>, threads: Vec<Party<'static>>) -> Span {
+    let mut builder = match scheduler {
+        Scheduler::MultiThread => Builder::new_multi_thread(),
+        Scheduler::CurrentThread => Builder::new_current_thread(),
+    };
+    let runtime = builder.build().expect("cannot start tokio");
+    let all_tasks = async {
+        let handles: Vec<_> = tasks.into_iter().map(tokio::spawn).collect();
+        let mut tally = Tally::default();
+        for handle in handles {
+            tally = tally + handle.await.expect("a panic ends the process");
+        }
+        tally
+    };
+    let mut parties = threads;
+    parties.push(Box::new(|| runtime.block_on(all_tasks)));
+    threads::run(parties)
+}

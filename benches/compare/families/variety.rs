@@ -1,0 +1,78 @@
+//! Cells off the main grid, to show whether a gain is general: other payloads, and random shapes.
+
+use fastrand::Rng;
+
+use super::blocking::{self, stream};
+use super::tasks::{self, Scheduler, task_stream};
+use crate::channels::{Shape, contenders};
+use crate::harness::{Cell, Family, Target};
+use crate::payload::{Block, Payload};
+
+const RANDOM_CELLS: usize = 20;
+
+pub fn payloads() -> Family {
+    let mut cells = payload_cells::<String>();
+    cells.extend(payload_cells::<Block>());
+    Family {
+        name: "payloads",
+        legend: "Nanoseconds per message (CPU time in brackets). A `string` is allocated by its \
+                 sender and freed by its receiver.",
+        targets: vec![Target::TWICE_THE_BEST],
+        cells,
+    }
+}
+
+fn payload_cells<T: Payload>() -> Vec<Cell> {
+    let threads = [
+        Shape::seq(Some(1024)),
+        Shape::pair(Some(0)),
+        Shape::pair(Some(1)),
+        Shape::pair(Some(1024)),
+        Shape::pair(None),
+        Shape::new(4, 1, Some(128)),
+        Shape::new(1, 4, Some(128)),
+        Shape::new(4, 4, Some(16)),
+    ];
+    let tasks = [Shape::pair(Some(128)), Shape::new(4, 4, Some(128))];
+    let threads = threads.map(thread_cell::<T>).into_iter();
+    threads.chain(tasks.map(task_cell::<T>)).collect()
+}
+
+fn thread_cell<T: Payload>(shape: Shape) -> Cell {
+    let contenders = contenders!(stream, shape, strongest_blocking<T>);
+    Cell::new(shape, contenders).under("threads").under(T::NAME)
+}
+
+/// Bounded shapes only.
+fn task_cell<T: Payload>(shape: Shape) -> Cell {
+    let setup = (shape, Scheduler::MultiThread);
+    let contenders = contenders!(task_stream, setup, T: Ours, Kanal, Crossfire);
+    Cell::new(shape, contenders).under("tasks").under(T::NAME)
+}
+
+pub fn random(seed: u64) -> Family {
+    let mut rng = Rng::with_seed(seed);
+    Family {
+        name: "random",
+        legend: "Nanoseconds per message (CPU time in brackets), in cells drawn from the seed.",
+        targets: vec![Target::TWICE_THE_BEST],
+        cells: (0..RANDOM_CELLS).map(|_| draw(&mut rng)).collect(),
+    }
+}
+
+fn draw(rng: &mut Rng) -> Cell {
+    // Each doubling is as likely as the next.
+    let up_to = |rng: &mut Rng, most: f64| most.powf(rng.f64()).round() as usize;
+    let capacity = match rng.u8(..8) {
+        0 => Some(0),
+        1 => None,
+        _ => Some(up_to(rng, 10_000.0)),
+    };
+    let shape = Shape::new(up_to(rng, 12.0), up_to(rng, 12.0), capacity);
+    match rng.u8(..4) {
+        0 => blocking::cell(shape).under("threads").under(u64::NAME),
+        1 => (tasks::cell(shape, Scheduler::MultiThread).under("tasks")).under(u64::NAME),
+        2 => thread_cell::<String>(shape),
+        _ => thread_cell::<Block>(shape),
+    }
+}

@@ -1,0 +1,147 @@
+//! What is to be measured: a family is a table, a cell is a row, a contender is a column.
+
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+/// The result of one run.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// In the family's unit. Less is better.
+    pub figure: f64,
+    /// Nanoseconds of CPU time per message, where that goes with the figure.
+    pub cpu: Option<f64>,
+    /// How long the run took, which sizes the next one.
+    pub wall: Duration,
+}
+
+impl Sample {
+    pub fn new(figure: f64, wall: Duration) -> Self {
+        let cpu = None;
+        Self { figure, cpu, wall }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The subject of the cell.
+    Ours,
+    Peer,
+    /// Another way to use anychan: a yardstick, but never the best peer.
+    Baseline,
+    /// The machine's limit. It picks its own message count.
+    Floor,
+}
+
+pub struct Contender {
+    pub name: &'static str,
+    pub role: Role,
+    /// Does one run of about this many messages, and panics unless all of them arrive.
+    pub run: Box<dyn Fn(u64) -> Sample>,
+}
+
+impl Contender {
+    pub fn new(name: &'static str, role: Role, run: impl Fn(u64) -> Sample + 'static) -> Self {
+        let run = Box::new(run);
+        Self { name, role, run }
+    }
+}
+
+pub struct Cell {
+    pub name: String,
+    pub contenders: Vec<Contender>,
+    /// One count for every contender, in place of sizing each by time.
+    pub fixed_count: Option<u64>,
+    /// The most that our figure may be.
+    pub limit: Option<f64>,
+    /// Whether the whole process is confined to one core.
+    pub pinned: bool,
+}
+
+impl Cell {
+    pub fn new(name: impl Display, contenders: Vec<Contender>) -> Self {
+        Self {
+            name: name.to_string(),
+            contenders,
+            fixed_count: None,
+            limit: None,
+            pinned: false,
+        }
+    }
+
+    pub fn with_count(mut self, count: u64) -> Self {
+        self.fixed_count = Some(count);
+        self
+    }
+
+    pub fn with_limit(mut self, limit: f64) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+
+    pub fn under(mut self, prefix: impl Display) -> Self {
+        self.name = format!("{prefix}/{}", self.name);
+        self
+    }
+}
+
+/// Whose figure is divided by ours.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rival {
+    BestPeer,
+    Named(&'static str),
+}
+
+impl Display for Rival {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::BestPeer => "best peer",
+            Self::Named(name) => name,
+        })
+    }
+}
+
+/// A column of ratios, and the least that their geometric mean and the worst of them may be.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub rival: Rival,
+    pub mean: Option<f64>,
+    pub worst: Option<f64>,
+}
+
+impl Target {
+    /// No cell is behind its best peer.
+    pub const AHEAD: Self = Self::against(Rival::BestPeer).worst(1.0);
+    pub const TWICE_THE_BEST: Self = Self::AHEAD.mean(2.0);
+
+    pub const fn against(rival: Rival) -> Self {
+        Self {
+            rival,
+            mean: None,
+            worst: None,
+        }
+    }
+
+    pub const fn mean(mut self, least: f64) -> Self {
+        self.mean = Some(least);
+        self
+    }
+
+    pub const fn worst(mut self, least: f64) -> Self {
+        self.worst = Some(least);
+        self
+    }
+}
+
+pub struct Family {
+    pub name: &'static str,
+    /// Printed above the table: what the figures are, with their unit.
+    pub legend: &'static str,
+    pub targets: Vec<Target>,
+    pub cells: Vec<Cell>,
+}
+
+impl Family {
+    pub fn path_of(&self, cell: &Cell) -> String {
+        format!("{}/{}", self.name, cell.name)
+    }
+}
