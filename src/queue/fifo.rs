@@ -12,7 +12,7 @@ use std::mem::{self, MaybeUninit};
 use std::ptr::{self, NonNull};
 
 use super::ring::{Link, Ring};
-use crate::sync::{AtomicU64, Guard, Ordering, SideLock};
+use crate::sync::{AtomicU64, Guard, Ordering, SideLock, note_access};
 
 /// The first position: just short of wrapping, so that every use of the queue tests that case.
 const ORIGIN: u64 = u64::MAX - 2;
@@ -275,8 +275,10 @@ impl<T, X> Back<'_, T, X> {
     pub(crate) fn push(&mut self, value: T) {
         assert!(self.knows_of_room());
         let Cursor { ring, position, .. } = self.end.cursor;
+        let slot = ring.slot(position).0;
+        note_access(slot, 1);
         // SAFETY: below the limit, the slot is in the ring and vacant (rule 3).
-        unsafe { ring.slot(position).0.write(value) };
+        unsafe { slot.write(value) };
         self.advance(position.wrapping_add(1));
     }
 
@@ -287,6 +289,7 @@ impl<T, X> Back<'_, T, X> {
         let source = values.as_slices().0;
         let count = vacant.min(source.len());
         if count > 0 {
+            note_access(slot, count);
             // SAFETY: `count` slots are vacant (rule 3), and the originals are forgotten below.
             unsafe { slot.copy_from_nonoverlapping(source.as_ptr(), count) };
             values.drain(..count).for_each(mem::forget);
@@ -327,8 +330,10 @@ impl<T, X> Front<'_, T, X> {
     pub(crate) fn pop(&mut self) -> T {
         assert!(self.knows_of_value());
         let Cursor { ring, position, .. } = self.end.cursor;
+        let slot = ring.slot(position).0;
+        note_access(slot, 1);
         // SAFETY: below the limit, the slot holds a value (rule 3), and the position moves past it.
-        let value = unsafe { ring.slot(position).0.read() };
+        let value = unsafe { slot.read() };
         self.end.cursor.position = position.wrapping_add(1);
         self.publish();
         value
@@ -344,6 +349,7 @@ impl<T, X> Front<'_, T, X> {
             cursor.reach_for(tail, self.queue.first_link());
             let (slot, filled) = cursor.span();
             let count = filled.min(left);
+            note_access(slot, count);
             // SAFETY: `count` slots hold values (rule 3), which the position moves past, and the
             // vector has room for all that are `left`.
             unsafe {
@@ -390,6 +396,7 @@ impl<T> Drop for Backlog<T> {
             if filled == 0 {
                 break;
             }
+            note_access(slot, filled);
             // One by one: dropping a slice goes on after a panic, and aborts on a second one.
             for index in 0..filled {
                 // SAFETY: the slot holds a value (rule 3), and nothing reads it again.

@@ -3,7 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 
-use crate::sync::{AtomicPtr, AtomicU64};
+use crate::sync::{AtomicPtr, AtomicU64, note_free};
 
 /// Where the producer announces the next ring.
 pub(super) struct Link {
@@ -139,6 +139,7 @@ impl<T> Ring<T> {
     /// The ring has not been freed and is not used again. Values still in it leak.
     pub(super) unsafe fn free(self) {
         if let Some(header) = self.header() {
+            note_free(self.first_slot.as_ptr(), self.slots);
             // SAFETY: `allocate` made this header, with this layout.
             unsafe {
                 header.drop_in_place();

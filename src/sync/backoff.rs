@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::{per_thread, sleep, spin_loop, yield_now};
+use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
 
 /// Long enough to outlast a partner's context switch, so two busy threads find each other.
-const SPINS: u32 = 128;
+const SPINS: u32 = tuned(128, 1);
 /// Enough for a turn to reach a partner that shares this core with a few other threads.
-const YIELDS: u32 = 16;
+const YIELDS: u32 = tuned(16, 0);
 /// A thread stops spinning after this many waits in a row that spinning did not end.
 const TOLERATED_MISSES: u32 = 8;
 /// It then spins on one wait in this many, to notice when a partner runs beside it again.
@@ -52,7 +52,7 @@ impl Patience {
 
     #[inline]
     pub(crate) fn is_overdue(&self) -> bool {
-        self.deadline.is_some_and(|at| Instant::now() >= at)
+        self.deadline.is_some_and(|at| now() >= at)
     }
 
     /// Spins, then yields, until `ready`. False once patience has run out.
@@ -86,7 +86,7 @@ pub(super) struct Backoff {
 }
 
 impl Backoff {
-    const SPIN_STEPS: u32 = 6;
+    const SPIN_STEPS: u32 = tuned(6, 0);
     const NAP: Duration = Duration::from_micros(50);
 
     pub(super) fn new() -> Self {

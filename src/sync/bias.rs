@@ -1,9 +1,11 @@
 //! When a thread has earned a lock's bias. Pure policy: no answer here can break exclusion.
 
+use super::tuned;
+
 /// A revocation costs as much as a few thousand biased calls save. The first bias comes cheaply,
 /// and each revocation doubles the price up to a streak that repays it several times over.
-const FIRST_PRICE: u16 = 512;
-const HIGHEST_PRICE: u16 = 16_384;
+const FIRST_PRICE: u16 = tuned(512, 1);
+const HIGHEST_PRICE: u16 = tuned(16_384, 1);
 
 /// Who has taken a lock last, and how often in a row.
 pub(super) struct Streak {

@@ -6,10 +6,10 @@
 
 use std::cell::Cell;
 
-use super::{AtomicBool, AtomicU16, Ordering, per_thread};
+use super::{AtomicBool, AtomicU16, Ordering, per_thread, table, tuned};
 
 /// Threads beyond this many get no bias.
-const MARKS: usize = 1024;
+const MARKS: usize = tuned(1024, 4);
 
 #[repr(align(128))]
 struct Record {
@@ -17,12 +17,12 @@ struct Record {
     leased: AtomicBool,
 }
 
-static RECORDS: [Record; MARKS] = [const {
-    Record {
+table! {
+    static RECORDS: [Record; MARKS] = Record {
         inside: AtomicU16::new(0),
         leased: AtomicBool::new(false),
-    }
-}; MARKS];
+    };
+}
 
 /// Names one record. At most one live thread holds a given mark, other than [`Mark::NONE`].
 #[derive(Clone, Copy, PartialEq, Eq)]

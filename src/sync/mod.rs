@@ -1,6 +1,7 @@
 //! Locks and back-off. Knows nothing of channels.
 
 mod backoff;
+#[cfg(not(any(anychan_loom, anychan_shuttle)))]
 mod barrier;
 mod bias;
 #[allow(unsafe_code)]

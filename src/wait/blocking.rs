@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::parker::Parker;
 use super::{Enlisted, Operation, Role, Waiter, earlier};
-use crate::sync::Patience;
+use crate::sync::{Patience, now};
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -26,8 +26,8 @@ impl Wait {
     #[inline]
     pub(crate) fn deadline(self) -> Option<Instant> {
         match self {
-            Self::No => Some(Instant::now()),
-            Self::For(timeout) => Instant::now().checked_add(timeout),
+            Self::No => Some(now()),
+            Self::For(timeout) => now().checked_add(timeout),
             Self::Until(deadline) => Some(deadline),
             Self::Forever => None,
         }

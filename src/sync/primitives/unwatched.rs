@@ -1,0 +1,23 @@
+//! Plain memory, behind the interface through which loom watches it for races.
+
+#[repr(transparent)]
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(std::cell::UnsafeCell::new(value))
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+}
+
+/// Announces that `count` slots from `first` on are about to be read or written.
+#[inline(always)]
+pub(crate) fn note_access<T>(_first: *mut T, _count: usize) {}
+
+/// Announces that they are about to be freed.
+#[inline(always)]
+pub(crate) fn note_free<T>(_first: *mut T, _count: usize) {}
