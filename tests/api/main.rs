@@ -1,0 +1,28 @@
+//! The behaviour of the public API, tested from outside the crate.
+//!
+//! Most tests run once for each kind of handle and each way of calling it: see [`support`].
+
+// The select macros must work in a crate that says this.
+#![forbid(unsafe_code)]
+
+mod support;
+
+#[cfg(feature = "futures")]
+mod adapters;
+mod auto_traits;
+mod batches;
+mod capacity;
+mod closing;
+mod crossbeam;
+mod erased;
+mod faults;
+mod handles;
+mod holder;
+mod linearizability;
+mod model;
+mod polling;
+mod probe;
+mod runtimes;
+mod scenarios;
+mod select;
+mod timers;

@@ -1,0 +1,79 @@
+//! The steps of the main model, and how they are drawn.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::config;
+use super::world::World;
+use crate::support::{CAPACITIES, Interface};
+
+/// Applies to one handle, or to one pending future. It sends or receives as the handle does.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    Try,
+    /// A timed call with no time to wait.
+    Expire,
+    /// A blocking call, made only if the model says that it returns.
+    Block,
+    Force,
+    Start,
+    StartBatch(usize),
+    /// A select over this handle and one of the other channel, with `padding` idle arms.
+    StartSelect {
+        partner: usize,
+        padding: usize,
+    },
+    Poll,
+    PollAllWoken,
+    Cancel,
+    Resize(usize),
+    Clone,
+    Drop,
+    Upgrade,
+    Close {
+        cause: Option<u32>,
+        weak: bool,
+    },
+    Abort {
+        cause: u32,
+        weak: bool,
+    },
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    use Step::*;
+    let padding = select(&[0, 10][..]);
+    prop_oneof![
+        40 => select(&[Try, Try, Expire, Block, Force][..]),
+        30 => Just(Start),
+        14 => (1..5_usize).prop_map(StartBatch),
+        20 => (0..8_usize, padding).prop_map(|(partner, padding)| StartSelect { partner, padding }),
+        45 => select(&[Poll, Poll, PollAllWoken, Cancel, Cancel][..]),
+        5 => (0..5_usize).prop_map(Resize),
+        7 => select(&[Clone, Drop, Upgrade][..]),
+        1 => (prop::option::of(0..9_u32), any::<bool>())
+            .prop_map(|(cause, weak)| Close { cause, weak }),
+        1 => (0..9_u32, any::<bool>()).prop_map(|(cause, weak)| Abort { cause, weak }),
+    ]
+}
+
+fn channel() -> impl Strategy<Value = (Interface, Option<usize>)> {
+    (select(Interface::all()), select(&CAPACITIES[..]))
+}
+
+proptest! {
+    #![proptest_config(config(600))]
+
+    #[test]
+    fn handles_and_futures_follow_the_model(
+        channels in [channel(), channel()],
+        steps in prop::collection::vec((0..60_usize, step()), 0..80),
+    ) {
+        let mut world = World::new(channels);
+        for (who, step) in steps {
+            world.play(who, step);
+            world.check();
+        }
+        world.end();
+    }
+}

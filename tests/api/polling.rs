@@ -1,0 +1,185 @@
+//! Futures, polled by hand.
+
+use std::task::Poll::{Pending, Ready};
+
+use anychan::{bounded, select_async, unbounded};
+
+use crate::support::*;
+
+#[test]
+fn a_future_does_nothing_until_it_is_polled() {
+    for interface in async_interfaces() {
+        let (tx, rx) = interface.channel::<u32>(2);
+        tx.send_all([1]);
+        let mut slot = Some(2);
+        drop((tx.sending(&mut slot), rx.receiving()));
+        assert_eq!((slot, rx.counts()), (Some(2), (1, 0, 0)));
+    }
+}
+
+#[test]
+fn a_send_wakes_a_waiting_receive() {
+    for (interface, capacity) in async_interfaces().with([Some(1), None]) {
+        let (tx, rx) = interface.channel::<u32>(capacity);
+        let mut receive = Task::waiting(rx.receiving());
+        assert!(receive.poll().is_pending() && !receive.is_woken());
+        assert_eq!(rx.waiting(), (0, 1));
+        tx.send_all([1]);
+        assert_eq!(receive.finish(), Ok(1));
+    }
+}
+
+#[test]
+fn a_receive_wakes_a_waiting_send() {
+    for (interface, capacity) in async_interfaces().with([0, 1, 2]) {
+        let (tx, rx) = interface.full_channel(capacity);
+        let mut slot = Some(capacity as u32);
+        let mut send = Task::waiting(tx.sending(&mut slot));
+        assert!(send.poll().is_pending() && !send.is_woken());
+        assert_eq!(rx.waiting(), (1, 0));
+        assert_eq!((rx.try_recv(), send.finish()), (Ok(0), Ok(())));
+        assert_eq!(rx.take(capacity), Vec::from_iter(1..=capacity as u32));
+    }
+}
+
+#[test]
+fn a_future_whose_turn_was_taken_waits_again() {
+    for interface in async_interfaces() {
+        let (tx, rx) = interface.channel::<u32>(1);
+        let mut receive = Task::waiting(rx.receiving());
+        tx.send_all([1]);
+        assert_eq!((rx.try_recv(), receive.poll()), (Ok(1), Pending));
+        tx.send_all([2]);
+        assert_eq!(receive.finish(), Ok(2));
+
+        tx.send_all([3]);
+        let mut slot = Some(5);
+        let mut send = Task::waiting(tx.sending(&mut slot));
+        assert_eq!(
+            (rx.try_recv(), tx.try_send(4), send.poll()),
+            (Ok(3), Ok(()), Pending)
+        );
+        assert_eq!((rx.try_recv(), send.finish()), (Ok(4), Ok(())));
+    }
+}
+
+#[test]
+fn dropping_a_send_drops_its_undelivered_value() {
+    for polled in cases([false, true]) {
+        let ledger = Ledger::default();
+        let holder = holder_of::<Item>(Some(0));
+        let tx = holder.sender().unwrap();
+        let mut sends = (
+            Task::new(tx.send_async(ledger.item())),
+            Task::new(holder.send_async(ledger.item())),
+            Task::new(holder.send_any_async(anychan::AnyValue::new(ledger.item()))),
+        );
+        assert!(
+            !polled
+                || (sends.0.poll().is_pending()
+                    && sends.1.poll().is_pending()
+                    && sends.2.poll().is_pending())
+        );
+        assert_eq!(ledger.live(), [0, 1, 2]);
+        drop(sends);
+        ledger.assert_all_dropped();
+        assert!(!holder.can_recv());
+    }
+}
+
+#[test]
+fn a_dropped_batch_leaves_exactly_the_undelivered_values() {
+    for ((interface, capacity), taken) in handle_kinds().with([0, 1, 3]).with([0, 1, 2]) {
+        let (tx, rx) = interface.channel::<u32>(capacity);
+        let mut values = Vec::from_iter(0..10);
+        let mut send = Task::new(tx.sending_many(&mut values));
+        let mut seen = Vec::new();
+        for _ in 0..taken {
+            assert!(send.poll().is_pending());
+            seen.push(rx.try_recv().unwrap());
+        }
+        drop(send);
+        tx.close();
+        seen.extend(rx.drain());
+        seen.extend(values);
+        assert_eq!(seen, Vec::from_iter(0..10));
+    }
+}
+
+#[test]
+fn a_send_never_yields() {
+    // A wide select has receive arms too, so it yields like a receive.
+    for interface in interfaces_where(|i| i.is_async && i.call != Call::WideSelect) {
+        let (tx, _rx) = interface.channel::<u32>(None);
+        for n in 0..400 {
+            assert_eq!(
+                Task::new(tx.sending(&mut Some(n))).poll_once(),
+                Ready(Ok(()))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_ready_receive_yields_at_most_once_in_128_calls() {
+    for interface in async_interfaces() {
+        let (tx, rx) = interface.channel::<u32>(None);
+        let mut yields = Vec::new();
+        for n in 0..400 {
+            tx.force_send(n).unwrap();
+            let mut receive = Task::new(rx.receiving());
+            match receive.poll_once() {
+                Ready(received) => assert_eq!(received, Ok(n)),
+                Pending => {
+                    yields.push(n);
+                    assert_eq!((rx.len(), receive.finish()), (1, Ok(n)));
+                }
+            }
+        }
+        assert!(
+            yields.windows(2).all(|pair| pair[1] - pair[0] >= 128),
+            "{yields:?}"
+        );
+    }
+}
+
+#[test]
+fn a_receive_that_has_waited_does_not_yield() {
+    for interface in async_interfaces() {
+        let (tx, rx) = interface.channel::<u32>(1);
+        for n in 0..300 {
+            let mut receive = Task::new(rx.receiving());
+            assert!(receive.poll_once().is_pending());
+            tx.try_send(n).unwrap();
+            assert_eq!(receive.finish(), Ok(n));
+        }
+    }
+}
+
+#[test]
+fn a_yield_never_picks_default() {
+    let (tx, rx) = unbounded();
+    for n in 0..1000 {
+        tx.send(n).unwrap();
+        let received = block_on(async {
+            select_async! {
+                recv(rx) -> received => received.ok(),
+                default => None,
+            }
+        });
+        assert_eq!(received, Some(n));
+    }
+}
+
+#[test]
+fn a_future_may_move_between_polls() {
+    let (tx, rx) = bounded(0);
+    let mut send = tx.send_async(String::from("moved"));
+    drop(Task::waiting(&mut send));
+    let mut moved = Box::new(send);
+    let send = Task::waiting(&mut moved);
+    assert_eq!(
+        (rx.try_recv().as_deref(), send.finish()),
+        (Ok("moved"), Ok(()))
+    );
+}

@@ -1,0 +1,363 @@
+//! What the library allocates, and that it gives it back.
+//!
+//! The allocator counts for each thread, so tests do not disturb each other. Each test therefore
+//! does all of its work on its own thread.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use anychan::{
+    AnyValue, ChannelHolder, Receiver, Select, Sender, after, bounded, never, select, select_async,
+    select_biased, tick, unbounded,
+};
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: every call goes unchanged to the system allocator. The counters have no destructor and
+// need no allocation, so they can be used at any point in a thread's life.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size() as isize);
+        // SAFETY: the caller has met the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        BYTES.set(BYTES.get() - layout.size() as isize);
+        // SAFETY: `pointer` came from `System.alloc` with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+const KIB: isize = 1024;
+const AGES: Duration = Duration::from_secs(3600);
+
+/// The result of `work`, and the bytes that stay allocated after it.
+fn kept<R>(work: impl FnOnce() -> R) -> (R, isize) {
+    let before = BYTES.get();
+    (work(), BYTES.get() - before)
+}
+
+/// Runs `round` until it has warmed up, and then expects it not to allocate.
+#[track_caller]
+fn assert_steady(what: &str, rounds: usize, mut round: impl FnMut()) {
+    (0..rounds).for_each(|_| round());
+    let before = ALLOCATIONS.get();
+    (0..rounds).for_each(|_| round());
+    assert_eq!(
+        ALLOCATIONS.get() - before,
+        0,
+        "allocations in {rounds} rounds of {what}"
+    );
+}
+
+fn poll<O>(future: std::pin::Pin<&mut impl Future<Output = O>>) -> Poll<O> {
+    future.poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// The output of a future that is ready, apart from one yield.
+fn ready<O>(future: impl Future<Output = O>) -> O {
+    let mut future = pin!(future);
+    match (0..2).map(|_| poll(future.as_mut())).find(Poll::is_ready) {
+        Some(Poll::Ready(output)) => output,
+        _ => panic!("the future is not ready"),
+    }
+}
+
+/// Starts a future that has to wait, and drops it.
+fn abandon(future: impl Future) {
+    assert!(poll(pin!(future)).is_pending());
+}
+
+fn buffered() -> [(Sender<u64>, Receiver<u64>); 4] {
+    [bounded(1), bounded(16), bounded(1024), unbounded()]
+}
+
+#[test]
+fn the_counters_see_an_allocation() {
+    let before = ALLOCATIONS.get();
+    let (block, bytes) = kept(|| std::hint::black_box(vec![0_u8; 100]));
+    assert_eq!(
+        (ALLOCATIONS.get() - before, bytes, kept(|| drop(block)).1),
+        (1, 100, -100)
+    );
+}
+
+#[test]
+fn messages_allocate_nothing_in_steady_state() {
+    for (tx, rx) in buffered() {
+        let holder = ChannelHolder::from(rx.clone());
+        assert_steady("typed calls", 5000, || {
+            assert_eq!((tx.send(1), rx.recv()), (Ok(()), Ok(1)))
+        });
+        assert_steady("timed calls", 5000, || {
+            assert_eq!(
+                (tx.send_timeout(1, AGES), rx.recv_timeout(AGES)),
+                (Ok(()), Ok(1))
+            );
+        });
+        assert_steady("async calls", 5000, || {
+            assert_eq!(
+                (ready(tx.send_async(1)), ready(rx.recv_async())),
+                (Ok(()), Ok(1))
+            );
+        });
+        assert_steady("holder calls", 5000, || {
+            holder.send(1_u64).unwrap();
+            assert_eq!(holder.recv::<u64>().unwrap(), 1);
+        });
+        assert_steady("small erased values", 5000, || {
+            holder.send_any(AnyValue::new(1_u64)).unwrap();
+            assert_eq!(holder.recv_any().unwrap().downcast::<u64>().unwrap(), 1);
+        });
+    }
+}
+
+#[test]
+fn filling_and_draining_reuses_the_storage() {
+    for (tx, rx) in buffered() {
+        let count = tx.capacity().unwrap_or(1024);
+        assert_steady("single values", 20, || {
+            (0..count).for_each(|_| tx.send(1).unwrap());
+            assert_eq!(rx.try_iter().count(), count);
+        });
+        let mut values = vec![1; count];
+        assert_steady("batches", 20, || {
+            tx.send_many(&mut values).unwrap();
+            assert_eq!(rx.recv_many(&mut values, count), Ok(count));
+        });
+    }
+}
+
+#[test]
+fn tasks_that_wait_for_each_message_allocate_nothing_in_steady_state() {
+    for capacity in [0, 1] {
+        let (tx, rx) = bounded(capacity);
+        assert_steady("waiting tasks", 1000, || {
+            let (mut send, mut receive) = (pin!(tx.send_async(1_u64)), pin!(rx.recv_async()));
+            assert!(poll(receive.as_mut()).is_pending());
+            let sent = poll(send.as_mut());
+            assert_eq!(poll(receive), Poll::Ready(Ok(1)));
+            assert!(sent.is_ready() || poll(send).is_ready());
+        });
+    }
+}
+
+#[test]
+fn threads_that_wait_for_each_message_allocate_nothing_in_steady_state() {
+    for capacity in [0, 1] {
+        let ((requests, inbox), (outbox, replies)) = (bounded(capacity), bounded(capacity));
+        let echo = std::thread::spawn(move || inbox.iter().try_for_each(|n: u64| outbox.send(n)));
+        let before = ALLOCATIONS.get();
+        for n in 0..2000 {
+            assert_eq!((requests.send(n), replies.recv()), (Ok(()), Ok(n)));
+        }
+        // The first sleep on either channel may come at any time, so there is no clean warm-up.
+        assert!(
+            ALLOCATIONS.get() - before < 20,
+            "{} allocations",
+            ALLOCATIONS.get() - before
+        );
+        drop(requests);
+        echo.join().unwrap().unwrap();
+    }
+}
+
+#[test]
+fn a_select_with_a_ready_arm_allocates_nothing() {
+    let ((tx, rx), (idle_tx, idle_rx)) = (bounded::<u64>(1), bounded::<u64>(0));
+    let switched_off = never::<u64>();
+    macro_rules! send_then_receive {
+        ($select:ident) => {
+            assert_steady(stringify!($select), 1000, || {
+                ready(async {
+                    for expected in ["sent", "received"] {
+                        let chosen = $select! {
+                            recv(idle_rx) -> _ => "idle",
+                            send(idle_tx, &mut Some(1)) -> _ => "idle",
+                            recv(switched_off) -> _ => "idle",
+                            send(tx, &mut Some(1)) -> _ => "sent",
+                            recv(rx) -> _ => "received",
+                            default(AGES) => "timed out",
+                        };
+                        assert_eq!(chosen, expected);
+                    }
+                })
+            })
+        };
+    }
+    send_then_receive!(select);
+    send_then_receive!(select_biased);
+    send_then_receive!(select_async);
+}
+
+#[test]
+fn a_kept_select_allocates_nothing_for_each_message() {
+    for width in [4, 1000] {
+        let channels = Vec::from_iter((0..width).map(|_| bounded::<u64>(1)));
+        let mut select = Select::<u64>::new();
+        for (_, rx) in &channels {
+            select.recv(rx).unwrap();
+        }
+        let mut inputs = channels.iter().cycle();
+        assert_steady("a kept Select", 3000, || {
+            inputs.next().unwrap().0.send(1).unwrap();
+            select.select().unwrap();
+        });
+    }
+}
+
+#[test]
+fn capacity_is_not_allocated_up_front() {
+    let (_small, baseline) = kept(|| bounded::<[u64; 512]>(1));
+    for capacity in [1 << 20, usize::MAX] {
+        assert_eq!(kept(|| bounded::<[u64; 512]>(capacity)).1, baseline);
+    }
+    assert!(baseline < KIB, "{baseline} bytes");
+}
+
+#[test]
+fn an_idle_channel_is_no_larger_than_one_of_crossbeam() {
+    for capacity in [1, 16, 1024] {
+        let (ours, theirs) = (
+            kept(|| bounded::<u64>(capacity)).1,
+            kept(|| crossbeam_channel::bounded::<u64>(capacity)).1,
+        );
+        assert!(
+            ours <= theirs,
+            "capacity {capacity}: {ours} bytes against {theirs}"
+        );
+    }
+    let (ours, theirs) = (
+        kept(unbounded::<u64>).1,
+        kept(crossbeam_channel::unbounded::<u64>).1,
+    );
+    assert!(ours <= theirs, "unbounded: {ours} bytes against {theirs}");
+}
+
+#[test]
+fn storage_is_given_back_after_a_burst() {
+    const BURST: usize = 500_000;
+    type Drain = fn(&Receiver<u64>);
+    let drains: [(&str, Drain); 3] = [
+        ("recv", |rx| {
+            assert_eq!(rx.iter().take(BURST).count(), BURST)
+        }),
+        ("recv_many", |rx| {
+            assert_eq!(rx.recv_many(&mut Vec::new(), BURST), Ok(BURST))
+        }),
+        ("abort", |rx| assert!(rx.abort("stop"))),
+    ];
+    for (name, drain) in drains {
+        for (tx, rx) in [bounded(BURST), unbounded()] {
+            let ((), bytes) = kept(|| {
+                tx.send_many(&mut vec![1; BURST]).unwrap();
+                drain(&rx);
+            });
+            assert!(bytes <= 65 * KIB, "{bytes} bytes kept after {name}");
+        }
+    }
+}
+
+#[test]
+fn cancelled_waiters_do_not_pile_up() {
+    for capacity in [0, 1] {
+        let ((full, _rx), (_tx, empty)) = (bounded::<u64>(capacity), bounded::<u64>(capacity));
+        full.force_send(0).unwrap();
+        let timer = after(AGES);
+        let round = || {
+            abandon(full.send_async(1));
+            abandon(empty.recv_async());
+            abandon(empty.closed_async());
+            abandon(timer.recv_async());
+            abandon(async {
+                select_async! {
+                    recv(empty) -> _ => {}
+                    send(full, &mut Some(1)) -> _ => {}
+                    default(AGES) => {}
+                }
+            });
+            let mut wide = Select::<u64>::new();
+            (0..10).for_each(|_| _ = wide.recv(&empty).unwrap());
+            abandon(wide.select_async());
+            assert!(empty.recv_timeout(Duration::from_nanos(1)).is_err());
+        };
+        round();
+        let ((), bytes) = kept(|| (0..2000).for_each(|_| round()));
+        assert!(bytes < 8 * KIB, "{bytes} bytes kept");
+    }
+}
+
+#[test]
+fn a_crowd_of_waiters_leaves_little_behind() {
+    for capacity in [0, 1] {
+        let (_tx, rx) = bounded::<u64>(capacity);
+        let ((), bytes) = kept(|| {
+            let mut crowd = Vec::from_iter((0..20_000).map(|_| rx.recv_async()));
+            assert!(
+                crowd
+                    .iter_mut()
+                    .all(|receive| poll(std::pin::Pin::new(receive)).is_pending())
+            );
+        });
+        assert!(
+            bytes <= 64 * KIB,
+            "{bytes} bytes kept at capacity {capacity}"
+        );
+    }
+}
+
+#[test]
+fn dropped_timers_cost_nothing_further() {
+    let round = || {
+        [after(AGES), tick(AGES)]
+            .iter()
+            .for_each(|timer| abandon(timer.recv_async()))
+    };
+    round();
+    let ((), bytes) = kept(|| (0..5000).for_each(|_| round()));
+    assert!(bytes < 8 * KIB, "{bytes} bytes kept");
+}
+
+#[test]
+fn a_select_does_not_grow_with_the_arms_that_it_once_had() {
+    let (_tx, rx) = bounded::<u64>(1);
+    let mut select = Select::<u64>::new();
+    (0..20).for_each(|_| _ = select.recv(&rx).unwrap());
+    let ((), bytes) = kept(|| {
+        for _ in 0..10_000 {
+            let arm = select.recv(&rx).unwrap();
+            assert!(select.try_select().is_err());
+            select.remove(arm);
+        }
+    });
+    assert!(bytes < 16 * KIB, "{bytes} bytes kept");
+}
+
+#[test]
+fn a_dropped_channel_frees_everything() {
+    let life = || {
+        for (tx, rx) in [bounded(0), bounded(100), unbounded()] {
+            abandon(rx.recv_async());
+            (0..300).for_each(|n| drop(tx.force_send(format!("value {n}"))));
+            let weak = ChannelHolder::from(rx).downgrade();
+            tx.close_with("done");
+            assert!(weak.is_closed());
+        }
+    };
+    // The first use on a thread may set up state of that thread.
+    life();
+    assert_eq!(kept(life).1, 0);
+}
