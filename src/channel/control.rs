@@ -79,7 +79,7 @@ pub(crate) trait Control {
 
     /// The error for a call that ended with `miss`.
     #[inline]
-    fn explain(&self, miss: Miss, direction: Direction, wait: Wait) -> ChannelError {
+    fn explain(&self, miss: Miss, direction: Direction, wait: &Wait) -> ChannelError {
         match (miss, direction) {
             (Miss::Closed, _) => self.closed_error(),
             _ if wait.may_block() => ChannelError::TIMEOUT,

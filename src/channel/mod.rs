@@ -6,6 +6,7 @@ mod control;
 mod half;
 mod single;
 
+use std::hint::cold_path;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::thread;
@@ -14,7 +15,9 @@ pub(crate) use self::batch::{recv_many, recv_many_async, send_many, send_many_as
 pub(crate) use self::call::{Arm, Call, Cargo, Endpoint, Incoming, Outgoing};
 pub(crate) use self::control::{Closing, Control, Lifecycle, closed_async};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
-pub(crate) use self::single::{Receiving, Sending, force_send, recv_async};
+#[cfg(feature = "futures")]
+pub(crate) use self::single::Receiving;
+pub(crate) use self::single::{Sending, force_send, recv_async};
 use crate::flavour::{Buffered, Flavour, Gauge, Miss, Port, Timer, Unbuffered};
 use crate::sync::{Ordering, fence};
 use crate::wait::{Direction, Wakeups};
@@ -50,6 +53,14 @@ impl<T> Channel<T> {
     fn new(kind: Kind<T>) -> Arc<Self> {
         let lifecycle = Lifecycle::new();
         Arc::new(Self { kind, lifecycle })
+    }
+
+    #[inline(always)]
+    fn buffered(&self) -> Option<&Buffered<T>> {
+        match &self.kind {
+            Kind::Buffered(buffered) => Some(buffered),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -121,17 +132,25 @@ impl<T> Endpoint for Channel<T> {
 
     #[inline(always)]
     fn give(&self, value: &mut Option<T>) -> Result<(), Miss> {
-        match &self.kind {
-            Kind::Buffered(buffered) => buffered.give(value),
-            _ => self.port().give(value),
+        if let Some(mut back) = self.buffered().and_then(Buffered::open_back)
+            && let Some(value) = value.take()
+        {
+            back.push(value);
+            return Ok(());
         }
+        cold_path();
+        self.port().give(value)
     }
 
     #[inline(always)]
     fn take(&self, value: &mut Option<T>) -> Result<(), Miss> {
-        match &self.kind {
-            Kind::Buffered(buffered) => buffered.take(value),
-            _ => self.port().take(value),
+        if let Some(mut front) = self.buffered().and_then(Buffered::open_front) {
+            let popped = front.pop();
+            drop(front);
+            *value = Some(popped);
+            return Ok(());
         }
+        cold_path();
+        self.port().take(value)
     }
 }

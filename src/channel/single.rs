@@ -1,28 +1,24 @@
 //! Sending and receiving one value.
 
 use std::future::poll_fn;
+use std::hint::cold_path;
 use std::ops::Deref;
 use std::task::{Context, Poll, ready};
 
 use super::{Call, Channel, Endpoint, Incoming, Kind, Outgoing};
-use crate::flavour::Miss;
-use crate::wait::{Direction, Operation, Polled, Wait, block_on, wait_out};
+use crate::flavour::{Buffered, Miss};
+use crate::wait::{Operation, Polled, Wait, block_on, wait_out};
 
 impl<T> Channel<T> {
-    /// `refuse` makes the error, from the reason and the value.
+    /// `refuse` makes the error, from the reason and the value. `wait` is a reference so that a
+    /// constant one costs the fast path no store.
     #[inline(always)]
-    pub(crate) fn send<E>(
-        &self,
-        value: T,
-        wait: Wait,
-        refuse: impl FnOnce(Miss, T) -> E,
-    ) -> Result<(), E> {
-        if let Kind::Buffered(buffered) = &self.kind
-            && let Ok(room) = buffered.room(wait.may_block())
-        {
-            room.fill(value);
+    pub(crate) fn send<E>(&self, value: T, wait: &Wait, refuse: impl FnOnce(Miss, T) -> E) -> Result<(), E> {
+        if let Some(mut back) = self.buffered().and_then(Buffered::open_back) {
+            back.push(value);
             return Ok(());
         }
+        cold_path();
         let mut unsent = Some(value);
         match (self.send_slowly(&mut unsent, wait), unsent) {
             (Err(miss), Some(value)) => Err(refuse(miss, value)),
@@ -31,38 +27,42 @@ impl<T> Channel<T> {
     }
 
     #[inline(always)]
-    pub(crate) fn recv(&self, wait: Wait) -> Result<T, Miss> {
-        if let Kind::Buffered(buffered) = &self.kind
-            && let Ok(stock) = buffered.stock(wait.may_block())
-        {
-            return Ok(stock.take());
+    pub(crate) fn recv(&self, wait: &Wait) -> Result<T, Miss> {
+        if let Some(mut front) = self.buffered().and_then(Buffered::open_front) {
+            return Ok(front.pop());
         }
+        cold_path();
         self.recv_slowly(wait)
     }
 
     #[inline(never)]
-    fn send_slowly(&self, value: &mut Option<T>, wait: Wait) -> Result<(), Miss> {
+    fn send_slowly(&self, value: &mut Option<T>, wait: &Wait) -> Result<(), Miss> {
+        if let Some(buffered) = self.buffered() && buffered.push(value, wait.may_block()).is_ok() {
+            return Ok(());
+        }
         let mut call = Call::new(self, Outgoing(value));
-        self.complete(&mut call, Direction::Send, wait);
+        self.complete(&mut call, *wait);
         call.outcome
     }
 
     #[inline(never)]
-    fn recv_slowly(&self, wait: Wait) -> Result<T, Miss> {
+    fn recv_slowly(&self, wait: &Wait) -> Result<T, Miss> {
+        if let Some(buffered) = self.buffered() && let Ok(value) = buffered.pop(wait.may_block()) {
+            return Ok(value);
+        }
         let mut call = Call::new(self, Incoming(None));
-        self.complete(&mut call, Direction::Recv, wait);
+        self.complete(&mut call, *wait);
         call.received()
     }
 
-    #[inline]
-    fn complete(&self, call: &mut impl Operation, direction: Direction, wait: Wait) -> bool {
+    #[inline(never)]
+    fn complete(&self, call: &mut impl Operation, wait: Wait) -> bool {
         match &self.kind {
-            Kind::Buffered(buffered) if wait.may_block() => buffered.keep_pace(direction),
+            Kind::Buffered(_) => wait_out(call, wait),
             // Going to the desk is an attempt in itself.
-            Kind::Unbuffered(_) if wait.may_block() => return wait_out(call, wait),
-            _ => {}
+            Kind::Unbuffered(_) if wait.may_block() => wait_out(call, wait),
+            _ => block_on(call, wait),
         }
-        block_on(call, wait)
     }
 }
 

@@ -16,9 +16,9 @@ pub(crate) trait AnyChannel: Control + Any + Send + Sync {
     /// Values sent through it must have been admitted by the element type.
     fn any_port(&self) -> &dyn Port<Value = AnyValue>;
 
-    fn send_any(&self, value: AnyValue, wait: Wait) -> Result<(), Refused<AnyValue>>;
+    fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>>;
 
-    fn recv_any(&self, wait: Wait) -> Result<AnyValue, ChannelError>;
+    fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError>;
 }
 
 impl<T: Send + 'static> AnyChannel for Channel<T> {
@@ -30,7 +30,7 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         Erasing::from_ref(self)
     }
 
-    fn send_any(&self, value: AnyValue, wait: Wait) -> Result<(), Refused<AnyValue>> {
+    fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>> {
         match value.downcast() {
             Ok(value) => self.send(value, wait, |miss, value| {
                 Refused::new(
@@ -45,7 +45,7 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         }
     }
 
-    fn recv_any(&self, wait: Wait) -> Result<AnyValue, ChannelError> {
+    fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError> {
         match self.recv(wait) {
             Ok(value) => Ok(AnyValue::new(value)),
             Err(miss) => Err(self.explain(miss, Direction::Recv, wait)),

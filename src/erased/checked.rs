@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 type Checked<'a, C> = Result<&'a C, ChannelError>;
 
 #[inline(always)]
-fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: Wait) -> Result<(), Refused<T>> {
+fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: &Wait) -> Result<(), Refused<T>> {
     match channel {
         Ok(channel) => channel.send(value, wait, |miss, value| {
             Refused::new(channel.explain(miss, Direction::Send, wait), value)
@@ -22,7 +22,7 @@ fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: Wait) -> Result<(),
 }
 
 #[inline(always)]
-fn recv<T>(channel: Checked<'_, Channel<T>>, wait: Wait) -> Result<T, ChannelError> {
+fn recv<T>(channel: Checked<'_, Channel<T>>, wait: &Wait) -> Result<T, ChannelError> {
     let channel = channel?;
     channel
         .recv(wait)
@@ -33,7 +33,7 @@ fn recv<T>(channel: Checked<'_, Channel<T>>, wait: Wait) -> Result<T, ChannelErr
 fn send_any(
     channel: Checked<'_, dyn AnyChannel>,
     value: AnyValue,
-    wait: Wait,
+    wait: &Wait,
 ) -> Result<(), Refused<AnyValue>> {
     match channel {
         Ok(channel) => channel.send_any(value, wait),
@@ -122,13 +122,13 @@ macro_rules! sending_methods {
             /// ```
             #[inline]
             pub fn send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
-                send(self.sending_as(), value, Wait::Forever)
+                send(self.sending_as(), value, &Wait::Forever)
             }
 
             /// As [`Sender::try_send`](crate::Sender::try_send).
             #[inline]
             pub fn try_send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
-                send(self.sending_as(), value, Wait::No)
+                send(self.sending_as(), value, &Wait::No)
             }
 
             /// As [`send`](Self::send), waiting no longer than `timeout`.
@@ -138,7 +138,7 @@ macro_rules! sending_methods {
                 value: T,
                 timeout: Duration,
             ) -> Result<(), Refused<T>> {
-                send(self.sending_as(), value, Wait::For(timeout))
+                send(self.sending_as(), value, &Wait::For(timeout))
             }
 
             /// As [`send`](Self::send), waiting no later than `deadline`.
@@ -148,7 +148,7 @@ macro_rules! sending_methods {
                 value: T,
                 deadline: Instant,
             ) -> Result<(), Refused<T>> {
-                send(self.sending_as(), value, Wait::Until(deadline))
+                send(self.sending_as(), value, &Wait::Until(deadline))
             }
 
             /// As [`Sender::force_send`](crate::Sender::force_send).
@@ -196,13 +196,13 @@ macro_rules! sending_methods {
             /// ```
             #[inline]
             pub fn send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, Wait::Forever)
+                send_any(self.admitting(&[]), value, &Wait::Forever)
             }
 
             /// As [`try_send`](Self::try_send), for code that does not know the type.
             #[inline]
             pub fn try_send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, Wait::No)
+                send_any(self.admitting(&[]), value, &Wait::No)
             }
 
             /// As [`send_any`](Self::send_any), waiting no longer than `timeout`.
@@ -211,7 +211,7 @@ macro_rules! sending_methods {
                 value: AnyValue,
                 timeout: Duration,
             ) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, Wait::For(timeout))
+                send_any(self.admitting(&[]), value, &Wait::For(timeout))
             }
 
             /// As [`send_any`](Self::send_any), waiting no later than `deadline`.
@@ -220,7 +220,7 @@ macro_rules! sending_methods {
                 value: AnyValue,
                 deadline: Instant,
             ) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, Wait::Until(deadline))
+                send_any(self.admitting(&[]), value, &Wait::Until(deadline))
             }
 
             /// As [`force_send`](Self::force_send), for code that does not know the type.
@@ -300,13 +300,13 @@ macro_rules! receiving_methods {
             /// ```
             #[inline]
             pub fn recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
-                recv(self.receiving_as(), Wait::Forever)
+                recv(self.receiving_as(), &Wait::Forever)
             }
 
             /// As [`Receiver::try_recv`](crate::Receiver::try_recv).
             #[inline]
             pub fn try_recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
-                recv(self.receiving_as(), Wait::No)
+                recv(self.receiving_as(), &Wait::No)
             }
 
             /// As [`recv`](Self::recv), waiting no longer than `timeout`.
@@ -315,7 +315,7 @@ macro_rules! receiving_methods {
                 &self,
                 timeout: Duration,
             ) -> Result<T, ChannelError> {
-                recv(self.receiving_as(), Wait::For(timeout))
+                recv(self.receiving_as(), &Wait::For(timeout))
             }
 
             /// As [`recv`](Self::recv), waiting no later than `deadline`.
@@ -324,7 +324,7 @@ macro_rules! receiving_methods {
                 &self,
                 deadline: Instant,
             ) -> Result<T, ChannelError> {
-                recv(self.receiving_as(), Wait::Until(deadline))
+                recv(self.receiving_as(), &Wait::Until(deadline))
             }
 
             /// As [`Receiver::recv_many`](crate::Receiver::recv_many).
@@ -362,23 +362,23 @@ macro_rules! receiving_methods {
             /// As [`recv`](Self::recv), for code that does not know the type.
             #[inline]
             pub fn recv_any(&self) -> Result<AnyValue, ChannelError> {
-                self.source()?.recv_any(Wait::Forever)
+                self.source()?.recv_any(&Wait::Forever)
             }
 
             /// As [`try_recv`](Self::try_recv), for code that does not know the type.
             #[inline]
             pub fn try_recv_any(&self) -> Result<AnyValue, ChannelError> {
-                self.source()?.recv_any(Wait::No)
+                self.source()?.recv_any(&Wait::No)
             }
 
             /// As [`recv_any`](Self::recv_any), waiting no longer than `timeout`.
             pub fn recv_any_timeout(&self, timeout: Duration) -> Result<AnyValue, ChannelError> {
-                self.source()?.recv_any(Wait::For(timeout))
+                self.source()?.recv_any(&Wait::For(timeout))
             }
 
             /// As [`recv_any`](Self::recv_any), waiting no later than `deadline`.
             pub fn recv_any_deadline(&self, deadline: Instant) -> Result<AnyValue, ChannelError> {
-                self.source()?.recv_any(Wait::Until(deadline))
+                self.source()?.recv_any(&Wait::Until(deadline))
             }
 
             /// As [`recv_many`](Self::recv_many), for code that does not know the type.

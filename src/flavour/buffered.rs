@@ -59,35 +59,6 @@ impl Occupied {
     }
 }
 
-/// Permission to push one value.
-pub(crate) struct Room<'a, T> {
-    back: Back<'a, T, Side>,
-    channel: &'a Buffered<T>,
-}
-
-impl<T> Room<'_, T> {
-    #[inline(always)]
-    pub(crate) fn fill(mut self, value: T) {
-        self.back.push(value);
-        self.channel.pushed(self.back, 1);
-    }
-}
-
-/// Permission to pop one value.
-pub(crate) struct Stock<'a, T> {
-    front: Front<'a, T, Side>,
-    channel: &'a Buffered<T>,
-}
-
-impl<T> Stock<'_, T> {
-    #[inline(always)]
-    pub(crate) fn take(mut self) -> T {
-        let value = self.front.pop();
-        self.channel.popped(self.front, 1);
-        value
-    }
-}
-
 impl<T> Buffered<T> {
     /// `None` for no limit.
     #[inline]
@@ -103,56 +74,65 @@ impl<T> Buffered<T> {
         }
     }
 
-    /// The fast path of a send. If `paced`, it declines to look at the receivers while they
-    /// should be left alone; the caller then calls `keep_pace`.
+    /// The fast path of a send: the back, if a push takes no atomic exchange, no look at the
+    /// receivers and no wake-up. It is inlined into callers, so it must stay this small.
     #[inline(always)]
-    pub(crate) fn room(&self, paced: bool) -> Result<Room<'_, T>, Miss> {
-        let mut back = self.queue.back();
-        if !back.knows_of_room() {
-            if paced && back.extra().pace.pause() > 0 {
-                return Err(Miss::NotReady);
-            }
-            self.find_room(&mut back)?;
-        }
-        Ok(Room {
-            back,
-            channel: self,
-        })
+    pub(crate) fn open_back(&self) -> Option<Back<'_, T, Side>> {
+        let back = self.queue.own_back()?;
+        (!self.receivers_wait.get() && back.knows_of_room()).then_some(back)
     }
 
-    /// The fast path of a receive; see `room`.
+    /// The fast path of a receive; see `open_back`.
     #[inline(always)]
-    pub(crate) fn stock(&self, paced: bool) -> Result<Stock<'_, T>, Miss> {
+    pub(crate) fn open_front(&self) -> Option<Front<'_, T, Side>> {
+        let front = self.queue.own_front()?;
+        (!self.senders_wait.get() && front.knows_of_value()).then_some(front)
+    }
+
+    /// Sends. If `paced`, it may pause before it looks at the receivers.
+    #[inline(always)]
+    pub(crate) fn push(&self, value: &mut Option<T>, paced: bool) -> Result<(), Miss> {
+        let mut back = self.queue.back();
+        if paced && !back.knows_of_room() && let spins @ 1.. = back.extra().pace.pause() {
+            drop(back);
+            pause(spins);
+            back = self.queue.back();
+        }
+        self.find_room(&mut back)?;
+        if let Some(value) = value.take() {
+            back.push(value);
+            self.pushed(back, 1);
+        }
+        Ok(())
+    }
+
+    /// Receives. If `paced`, it may pause before it looks at the senders.
+    #[inline(always)]
+    pub(crate) fn pop(&self, paced: bool) -> Result<T, Miss> {
         let mut front = self.queue.front();
+        if paced && !front.knows_of_value() && let spins @ 1.. = front.extra().pace.pause() {
+            drop(front);
+            pause(spins);
+            front = self.queue.front();
+        }
         if !front.knows_of_value() {
-            if paced && front.extra().pace.pause() > 0 {
-                return Err(Miss::NotReady);
-            }
             let run = front.refresh();
             front.extra().pace.learn(run, self.limit());
             if run == 0 {
                 return Err(self.miss());
             }
         }
-        Ok(Stock {
-            front,
-            channel: self,
-        })
-    }
-
-    /// Pauses if this side has lately been looking at the other too often.
-    pub(crate) fn keep_pace(&self, direction: Direction) {
-        let spins = match direction {
-            Direction::Send => self.queue.back().extra().pace.pause(),
-            Direction::Recv => self.queue.front().extra().pace.pause(),
-        };
-        pause(spins);
+        let value = front.pop();
+        self.popped(front, 1);
+        Ok(value)
     }
 
     /// Closing forgets all known room, so this is the only place where a send checks for it.
     #[inline(always)]
     fn find_room(&self, back: &mut Back<'_, T, Side>) -> Result<(), Miss> {
-        if self.is_closed() {
+        if back.knows_of_room() {
+            return Ok(());
+        } else if self.is_closed() {
             return Err(Miss::Closed);
         }
         let capacity = self.limit();
@@ -353,19 +333,16 @@ impl<T> Gauge for Buffered<T> {
 impl<T> Port for Buffered<T> {
     type Value = T;
 
-    #[inline(always)]
+    #[inline(never)]
     fn give(&self, value: &mut Option<T>) -> Result<(), Miss> {
-        let room = self.room(false)?;
-        if let Some(value) = value.take() {
-            room.fill(value);
-        }
-        Ok(())
+        self.push(value, false)
     }
 
     fn give_many(&self, values: &mut VecDeque<T>) -> Result<(), Miss> {
-        let Room { mut back, .. } = self.room(false)?;
+        let mut back = self.queue.back();
+        self.find_room(&mut back)?;
         let mut count = back.push_some(values);
-        while !values.is_empty() && (back.knows_of_room() || self.find_room(&mut back).is_ok()) {
+        while !values.is_empty() && self.find_room(&mut back).is_ok() {
             count += back.push_some(values);
         }
         self.pushed(back, count);
@@ -378,20 +355,19 @@ impl<T> Port for Buffered<T> {
             result => return result,
         }
         let (mut back, mut front) = self.queue.both();
-        let mut evicted = None;
-        if !back.knows_of_room() {
-            match self.find_room(&mut back) {
-                Err(Miss::NotReady) => {
-                    // After a shrink there are more values than the capacity, and they all stay.
-                    let len = front.refresh();
-                    let mut discarded = self.discarded.lock();
-                    evicted = Some(front.pop());
-                    *discarded += 1;
-                    back.refresh(len);
-                }
-                result => result?,
+        let evicted = match self.find_room(&mut back) {
+            Ok(()) => None,
+            Err(Miss::Closed) => return Err(Miss::Closed),
+            Err(Miss::NotReady) => {
+                // After a shrink there are more values than the capacity, and as many stay.
+                let len = front.refresh();
+                let mut discarded = self.discarded.lock();
+                *discarded += 1;
+                let oldest = front.pop();
+                back.refresh(len);
+                Some(oldest)
             }
-        }
+        };
         if let Some(newest) = std::mem::replace(value, evicted) {
             back.push(newest);
         }
@@ -400,9 +376,9 @@ impl<T> Port for Buffered<T> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn take(&self, value: &mut Option<T>) -> Result<(), Miss> {
-        *value = Some(self.stock(false)?.take());
+        *value = Some(self.pop(false)?);
         Ok(())
     }
 

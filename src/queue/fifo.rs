@@ -109,6 +109,20 @@ impl<T, X> Queue<T, X> {
         Front { end, queue: self }
     }
 
+    /// The back, if its lock is biased to this thread.
+    #[inline(always)]
+    pub(crate) fn own_back(&self) -> Option<Back<'_, T, X>> {
+        let end = self.back.value.enter_biased()?;
+        Some(Back { end, queue: self })
+    }
+
+    /// The front, if its lock is biased to this thread.
+    #[inline(always)]
+    pub(crate) fn own_front(&self) -> Option<Front<'_, T, X>> {
+        let end = self.front.value.enter_biased()?;
+        Some(Front { end, queue: self })
+    }
+
     /// Holds the producer still, on behalf of a consumer.
     #[inline]
     pub(crate) fn visit_back(&self) -> Back<'_, T, X> {

@@ -12,6 +12,7 @@
 //! Under a guard there must be no user code and no waiting. Only a guard from
 //! [`SideLock::lock_nestable`] may be held while another side lock is taken.
 
+use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
@@ -100,20 +101,25 @@ impl<T> SideLock<T> {
         Guard::new(&self.data, &self.word, self.enter_plainly(false))
     }
 
+    /// Locks only if that takes no atomic exchange, because the bias is this thread's.
     #[inline(always)]
-    fn enter_biased(&self) -> Option<Guard<'_, T>> {
+    pub(crate) fn enter_biased(&self) -> Option<Guard<'_, T>> {
         let me = Mark::current();
         let inside = me.inside();
         // Relaxed: this thread wrote both values, and nobody has been inside since (rule 2).
         if self.word.load(Ordering::Relaxed) != me.0 || inside.load(Ordering::Relaxed) == RAISED {
+            cold_path();
             return None;
         }
         // Relaxed: the barrier orders the store before the load (rule 3).
         inside.store(RAISED, Ordering::Relaxed);
         let guard = Guard::new(&self.data, inside, LOWERED);
         barrier::light();
-        let still_mine = self.word.load(Ordering::Relaxed) == me.0;
-        still_mine.then_some(guard)
+        if self.word.load(Ordering::Relaxed) != me.0 {
+            cold_path();
+            return None;
+        }
+        Some(guard)
     }
 
     /// Takes the word, ending another thread's bias. Returns what to leave in it on unlocking.

@@ -25,7 +25,7 @@ impl<T> Receiver<T> {
     /// ```
     #[inline]
     pub fn recv(&self) -> Result<T, RecvError> {
-        self.0.recv(Wait::Forever).map_err(|_| RecvError)
+        self.0.recv(&Wait::Forever).map_err(|_| RecvError)
     }
 
     /// Takes a value if there is one.
@@ -38,7 +38,7 @@ impl<T> Receiver<T> {
     /// ```
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.0.recv(Wait::No).map_err(|miss| match miss {
+        self.0.recv(&Wait::No).map_err(|miss| match miss {
             Miss::NotReady => TryRecvError::Empty,
             Miss::Closed => TryRecvError::Disconnected,
         })
@@ -54,13 +54,13 @@ impl<T> Receiver<T> {
     /// ```
     #[inline]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.0.recv(Wait::For(timeout)).map_err(timeout_error)
+        self.0.recv(&Wait::For(timeout)).map_err(timeout_error)
     }
 
     /// As [`recv`](Self::recv), waiting no later than `deadline`.
     #[inline]
     pub fn recv_deadline(&self, deadline: Instant) -> Result<T, RecvTimeoutError> {
-        self.0.recv(Wait::Until(deadline)).map_err(timeout_error)
+        self.0.recv(&Wait::Until(deadline)).map_err(timeout_error)
     }
 
     /// Waits for a value, then appends up to `limit` to `values` and returns how many. A limit of

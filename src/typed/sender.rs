@@ -27,7 +27,7 @@ impl<T> Sender<T> {
     #[inline]
     pub fn send(&self, value: T) -> Result<(), SendError<T>> {
         self.0
-            .send(value, Wait::Forever, |_, value| SendError(value))
+            .send(value, &Wait::Forever, |_, value| SendError(value))
     }
 
     /// Sends a value if that needs no waiting.
@@ -44,7 +44,7 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn try_send(&self, value: T) -> Result<(), TrySendError<T>> {
-        self.0.send(value, Wait::No, |miss, value| match miss {
+        self.0.send(value, &Wait::No, |miss, value| match miss {
             Miss::NotReady => TrySendError::Full(value),
             Miss::Closed => TrySendError::Disconnected(value),
         })
@@ -60,13 +60,13 @@ impl<T> Sender<T> {
     /// ```
     #[inline]
     pub fn send_timeout(&self, value: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
-        self.0.send(value, Wait::For(timeout), timeout_error)
+        self.0.send(value, &Wait::For(timeout), timeout_error)
     }
 
     /// As [`send`](Self::send), waiting no later than `deadline`.
     #[inline]
     pub fn send_deadline(&self, value: T, deadline: Instant) -> Result<(), SendTimeoutError<T>> {
-        self.0.send(value, Wait::Until(deadline), timeout_error)
+        self.0.send(value, &Wait::Until(deadline), timeout_error)
     }
 
     /// Sends without waiting. On a full buffer it evicts the oldest value, in the same step, and
