@@ -36,7 +36,7 @@ pub use select::{Select, SelectError, Selected};
 #[cfg(feature = "futures")]
 pub use stream::{RecvStream, SendSink};
 pub use typed::{
-    IntoIter, Iter, Receiver, SendFuture, Sender, TryIter, after, at, bounded, never, tick,
-    unbounded,
+    IntoIter, Iter, Receiver, RecvFuture, SendFuture, Sender, TryIter, after, at, bounded, never,
+    tick, unbounded,
 };
 pub use wait::{Blocked, ChannelId, Direction, ThreadProbe};

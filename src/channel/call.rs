@@ -15,14 +15,33 @@ pub(crate) trait Endpoint: Control {
 
     fn port(&self) -> &dyn Port<Value = Self::Value>;
 
-    /// [`Port::give`], without a virtual call where it matters.
-    fn give(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        self.port().give(value)
+    /// Sends by the inlined fast path, if there is one and it is open.
+    fn give_quickly(&self, _value: &mut Option<Self::Value>) -> bool {
+        false
     }
 
-    /// [`Port::take`], likewise.
+    /// Receives by the inlined fast path, if there is one and it is open.
+    fn take_quickly(&self) -> Option<Self::Value> {
+        None
+    }
+
+    #[inline(always)]
+    fn give(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
+        if self.give_quickly(value) {
+            Ok(())
+        } else {
+            self.port().give(value)
+        }
+    }
+
+    #[inline(always)]
     fn take(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        self.port().take(value)
+        *value = self.take_quickly();
+        if value.is_some() {
+            Ok(())
+        } else {
+            self.port().take(value)
+        }
     }
 }
 

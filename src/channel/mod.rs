@@ -15,10 +15,8 @@ pub(crate) use self::batch::{recv_many, recv_many_async, send_many, send_many_as
 pub(crate) use self::call::{Arm, Call, Cargo, Endpoint, Incoming, Outgoing};
 pub(crate) use self::control::{Closing, Control, Lifecycle, closed_async};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
-#[cfg(feature = "futures")]
-pub(crate) use self::single::Receiving;
-pub(crate) use self::single::{Sending, force_send, recv_async};
-use crate::flavour::{Buffered, Flavour, Gauge, Miss, Port, Timer, Unbuffered};
+pub(crate) use self::single::{Receiving, Sending, force_send};
+use crate::flavour::{Buffered, Flavour, Gauge, Port, Timer, Unbuffered};
 use crate::sync::{Ordering, fence};
 use crate::wait::{Direction, Wakeups};
 
@@ -131,26 +129,23 @@ impl<T> Endpoint for Channel<T> {
     }
 
     #[inline(always)]
-    fn give(&self, value: &mut Option<T>) -> Result<(), Miss> {
+    fn give_quickly(&self, value: &mut Option<T>) -> bool {
         if let Some(mut back) = self.buffered().and_then(Buffered::open_back)
             && let Some(value) = value.take()
         {
             back.push(value);
-            return Ok(());
+            return true;
         }
         cold_path();
-        self.port().give(value)
+        false
     }
 
     #[inline(always)]
-    fn take(&self, value: &mut Option<T>) -> Result<(), Miss> {
-        if let Some(mut front) = self.buffered().and_then(Buffered::open_front) {
-            let popped = front.pop();
-            drop(front);
-            *value = Some(popped);
-            return Ok(());
-        }
-        cold_path();
-        self.port().take(value)
+    fn take_quickly(&self) -> Option<T> {
+        let Some(mut front) = self.buffered().and_then(Buffered::open_front) else {
+            cold_path();
+            return None;
+        };
+        Some(front.pop())
     }
 }

@@ -1,6 +1,5 @@
 //! Sending and receiving one value.
 
-use std::future::poll_fn;
 use std::hint::cold_path;
 use std::ops::Deref;
 use std::task::{Context, Poll, ready};
@@ -13,7 +12,12 @@ impl<T> Channel<T> {
     /// `refuse` makes the error, from the reason and the value. `wait` is a reference so that a
     /// constant one costs the fast path no store.
     #[inline(always)]
-    pub(crate) fn send<E>(&self, value: T, wait: &Wait, refuse: impl FnOnce(Miss, T) -> E) -> Result<(), E> {
+    pub(crate) fn send<E>(
+        &self,
+        value: T,
+        wait: &Wait,
+        refuse: impl FnOnce(Miss, T) -> E,
+    ) -> Result<(), E> {
         if let Some(mut back) = self.buffered().and_then(Buffered::open_back) {
             back.push(value);
             return Ok(());
@@ -28,16 +32,17 @@ impl<T> Channel<T> {
 
     #[inline(always)]
     pub(crate) fn recv(&self, wait: &Wait) -> Result<T, Miss> {
-        if let Some(mut front) = self.buffered().and_then(Buffered::open_front) {
-            return Ok(front.pop());
+        match self.take_quickly() {
+            Some(value) => Ok(value),
+            None => self.recv_slowly(wait),
         }
-        cold_path();
-        self.recv_slowly(wait)
     }
 
     #[inline(never)]
     fn send_slowly(&self, value: &mut Option<T>, wait: &Wait) -> Result<(), Miss> {
-        if let Some(buffered) = self.buffered() && buffered.push(value, wait.may_block()).is_ok() {
+        if let Some(buffered) = self.buffered()
+            && buffered.push(value, wait.may_block()).is_ok()
+        {
             return Ok(());
         }
         let mut call = Call::new(self, Outgoing(value));
@@ -47,7 +52,9 @@ impl<T> Channel<T> {
 
     #[inline(never)]
     fn recv_slowly(&self, wait: &Wait) -> Result<T, Miss> {
-        if let Some(buffered) = self.buffered() && let Ok(value) = buffered.pop(wait.may_block()) {
+        if let Some(buffered) = self.buffered()
+            && let Ok(value) = buffered.pop(wait.may_block())
+        {
             return Ok(value);
         }
         let mut call = Call::new(self, Incoming(None));
@@ -102,6 +109,17 @@ impl<H: Deref<Target: Endpoint>> Sending<H> {
     /// Fails, with the value, if the channel is closed.
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
+        if self.0.is_fresh() {
+            let call = &mut self.0.operation;
+            if call.channel.give_quickly(&mut call.cargo.0) {
+                return Poll::Ready(Ok(()));
+            }
+        }
+        self.poll_slowly(cx)
+    }
+
+    #[inline(never)]
+    fn poll_slowly(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
         ready!(self.0.poll(cx));
         Poll::Ready(self.0.operation.cargo.0.take().map_or(Ok(()), Err))
     }
@@ -125,10 +143,25 @@ impl<H: Deref<Target: Endpoint>> Receiving<H> {
         Self(Polled::new(Call::new(channel, Incoming(None))))
     }
 
+    #[inline]
+    pub(crate) fn channel(&self) -> &H::Target {
+        &self.0.operation.channel
+    }
+
     /// May be polled again for the next value.
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
         ready!(self.0.poll_fairness(cx));
+        if self.0.is_fresh()
+            && let Some(value) = self.0.operation.channel.take_quickly()
+        {
+            return Poll::Ready(Ok(value));
+        }
+        self.poll_slowly(cx)
+    }
+
+    #[inline(never)]
+    fn poll_slowly(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
         ready!(self.0.poll(cx));
         Poll::Ready(self.0.operation.received())
     }
@@ -138,14 +171,4 @@ impl<H: Deref<Target: Endpoint>> Receiving<H> {
     pub(crate) fn abandonable(self) -> Self {
         Self(self.0.abandonable())
     }
-}
-
-/// Receives, and gives `finish` the result.
-#[inline(always)]
-pub(crate) fn recv_async<E: Endpoint + ?Sized, R>(
-    channel: &E,
-    finish: impl Fn(Result<E::Value, Miss>) -> R + Unpin,
-) -> impl Future<Output = R> + Unpin {
-    let mut receiving = Receiving::new(channel);
-    poll_fn(move |cx| receiving.poll(cx).map(&finish))
 }

@@ -69,15 +69,6 @@ fn recv_many<E: Endpoint + ?Sized>(
     channel::recv_many(channel, values, limit).map_err(|_| channel.closed_error())
 }
 
-#[inline(always)]
-fn recv_async<E: Endpoint + ?Sized>(
-    channel: Checked<'_, E>,
-) -> impl Future<Output = Result<E::Value, ChannelError>> + Unpin {
-    future::checked(channel.map(|channel| {
-        channel::recv_async(channel, |value| value.map_err(|_| channel.closed_error()))
-    }))
-}
-
 fn send_many_async<E: Endpoint + ?Sized>(
     channel: Checked<'_, E>,
     values: &mut Vec<E::Value>,
@@ -344,7 +335,7 @@ macro_rules! receiving_methods {
             pub fn recv_async<T: Send + 'static>(
                 &self,
             ) -> impl Future<Output = Result<T, ChannelError>> + Unpin {
-                recv_async(self.receiving_as())
+                future::recv(self.receiving_as())
             }
 
             /// The async twin of [`recv_many`](Self::recv_many).
@@ -397,7 +388,7 @@ macro_rules! receiving_methods {
             pub fn recv_any_async(
                 &self,
             ) -> impl Future<Output = Result<AnyValue, ChannelError>> + Unpin {
-                recv_async(self.source())
+                future::recv(self.source())
             }
 
             /// The async twin of [`recv_any_many`](Self::recv_any_many).

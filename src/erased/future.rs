@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::{AnyChannel, AnyValue};
-use crate::channel::{Channel, Endpoint, Sending};
+use crate::channel::{Channel, Endpoint, Receiving, Sending};
 use crate::error::{ChannelError, Refused};
 
 /// The future that was `started`, or else the error that kept it from starting.
@@ -18,6 +18,28 @@ pub(super) fn checked<R>(
         Ok(future) => Pin::new(future).poll(cx),
         Err(error) => Poll::Ready(Err(error.clone())),
     })
+}
+
+#[inline(always)]
+pub(super) fn recv<E: Endpoint + ?Sized>(
+    channel: Result<&E, ChannelError>,
+) -> impl Future<Output = Result<E::Value, ChannelError>> + Unpin {
+    CheckedRecv(channel.map(Receiving::new))
+}
+
+/// Named, unlike the batch futures, so that its fast path is always inlined.
+struct CheckedRecv<'a, E: Endpoint + ?Sized>(Result<Receiving<&'a E>, ChannelError>);
+
+impl<E: Endpoint + ?Sized> Future for CheckedRecv<'_, E> {
+    type Output = Result<E::Value, ChannelError>;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let receiving = self.0.as_mut().map_err(|error| error.clone())?;
+        receiving
+            .poll(cx)
+            .map_err(|_| receiving.channel().closed_error())
+    }
 }
 
 type DynChannel = dyn AnyChannel;

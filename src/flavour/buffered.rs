@@ -35,12 +35,13 @@ pub(crate) struct Buffered<T> {
 pub(crate) struct Side {
     /// The parties of the other side, who wait for this one to move.
     partners: WaitList,
+    has_partners: bool,
     pace: Pace,
     /// Counts changes of capacity, for idle stamps.
     resizes: u32,
 }
 
-/// Whether a list has entries. Written under the list's lock, and readable without it.
+/// A copy of a side's `has_partners` that can be read without its lock.
 #[derive(Default)]
 struct Occupied(AtomicBool);
 
@@ -53,9 +54,10 @@ impl Occupied {
     }
 
     #[inline]
-    fn update(&self, list: &WaitList) {
+    fn update(&self, side: &mut Side) {
+        side.has_partners = !side.partners.is_empty();
         // Release pairs with the Acquire in `get`.
-        self.0.store(!list.is_empty(), Ordering::Release);
+        self.0.store(side.has_partners, Ordering::Release);
     }
 }
 
@@ -78,22 +80,25 @@ impl<T> Buffered<T> {
     /// receivers and no wake-up. It is inlined into callers, so it must stay this small.
     #[inline(always)]
     pub(crate) fn open_back(&self) -> Option<Back<'_, T, Side>> {
-        let back = self.queue.own_back()?;
-        (!self.receivers_wait.get() && back.knows_of_room()).then_some(back)
+        let mut back = self.queue.own_back()?;
+        (!back.extra().has_partners && back.knows_of_room()).then_some(back)
     }
 
     /// The fast path of a receive; see `open_back`.
     #[inline(always)]
     pub(crate) fn open_front(&self) -> Option<Front<'_, T, Side>> {
-        let front = self.queue.own_front()?;
-        (!self.senders_wait.get() && front.knows_of_value()).then_some(front)
+        let mut front = self.queue.own_front()?;
+        (!front.extra().has_partners && front.knows_of_value()).then_some(front)
     }
 
     /// Sends. If `paced`, it may pause before it looks at the receivers.
     #[inline(always)]
     pub(crate) fn push(&self, value: &mut Option<T>, paced: bool) -> Result<(), Miss> {
         let mut back = self.queue.back();
-        if paced && !back.knows_of_room() && let spins @ 1.. = back.extra().pace.pause() {
+        if paced
+            && !back.knows_of_room()
+            && let spins @ 1.. = back.extra().pace.pause()
+        {
             drop(back);
             pause(spins);
             back = self.queue.back();
@@ -110,7 +115,10 @@ impl<T> Buffered<T> {
     #[inline(always)]
     pub(crate) fn pop(&self, paced: bool) -> Result<T, Miss> {
         let mut front = self.queue.front();
-        if paced && !front.knows_of_value() && let spins @ 1.. = front.extra().pace.pause() {
+        if paced
+            && !front.knows_of_value()
+            && let spins @ 1.. = front.extra().pace.pause()
+        {
             drop(front);
             pause(spins);
             front = self.queue.front();
@@ -148,7 +156,7 @@ impl<T> Buffered<T> {
     /// Unlocks, and wakes a receiver for each value.
     #[inline(always)]
     fn pushed(&self, mut back: Back<'_, T, Side>, count: usize) {
-        if self.receivers_wait.get() {
+        if back.extra().has_partners {
             let mut wakeups = Wakeups::default();
             back.extra().wake(count, &self.receivers_wait, &mut wakeups);
             drop(back);
@@ -158,7 +166,7 @@ impl<T> Buffered<T> {
     /// Unlocks, and wakes a sender for each slot.
     #[inline(always)]
     fn popped(&self, mut front: Front<'_, T, Side>, count: usize) {
-        if self.senders_wait.get() {
+        if front.extra().has_partners {
             let mut wakeups = Wakeups::default();
             front.extra().wake(count, &self.senders_wait, &mut wakeups);
             drop(front);
@@ -202,7 +210,7 @@ impl<T> Buffered<T> {
                 return Err(waiter);
             }
             let ticket = side.partners.enlist(waiter);
-            occupied.update(&side.partners);
+            occupied.update(side);
             Ok(ticket)
         });
         listed.map_or(Enrolment::Ready, Enrolment::Listed)
@@ -216,7 +224,7 @@ impl<T> Buffered<T> {
         }
         Withdrawn::from_listed(self.with_list(direction, |side, occupied| {
             let waiter = side.partners.withdraw(ticket);
-            occupied.update(&side.partners);
+            occupied.update(side);
             waiter
         }))
     }
@@ -241,7 +249,7 @@ impl Side {
     #[inline(never)]
     fn wake(&mut self, count: usize, occupied: &Occupied, wakeups: &mut Wakeups) {
         self.partners.wake(count, wakeups);
-        occupied.update(&self.partners);
+        occupied.update(self);
     }
 }
 

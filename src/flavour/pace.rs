@@ -25,6 +25,9 @@ impl Pace {
     /// lone messages, and for requests that wait for their replies.
     #[inline(always)]
     pub(super) fn learn(&mut self, run: usize, capacity: usize) {
+        if self.pause == 0 && run < 2 {
+            return;
+        }
         self.pause = if run >= LONG_RUN.min(capacity / 2) {
             self.pause - self.pause.div_ceil(8)
         } else if run > usize::from(self.pause) + 1 {

@@ -32,8 +32,8 @@ pub(super) struct Header {
 /// the queue tracks which slots hold values, and when to free it.
 pub(super) struct Ring<T> {
     first_slot: NonNull<T>,
-    /// Zero for [`Ring::NONE`].
-    slots: usize,
+    /// One less than the number of slots, wrapping for [`Ring::NONE`].
+    mask: usize,
 }
 
 impl<T> Clone for Ring<T> {
@@ -48,7 +48,7 @@ impl<T> Ring<T> {
     /// Stands in until the first value is stored. It has no slots and no header.
     pub(super) const NONE: Self = Self {
         first_slot: NonNull::dangling(),
-        slots: 0,
+        mask: usize::MAX,
     };
 
     const SLOTS_OFFSET: usize = size_of::<Header>().next_multiple_of(align_of::<T>());
@@ -69,7 +69,7 @@ impl<T> Ring<T> {
     pub(super) fn next_size(self, capacity: usize) -> usize {
         let largest = Self::slots_in(32 << 10).max(Self::slots_in(1 << 20).min(1024));
         let useful = capacity.min(largest).next_power_of_two();
-        self.slots
+        self.slots()
             .saturating_mul(4)
             .min(useful)
             .max(Self::slots_in(64))
@@ -107,7 +107,7 @@ impl<T> Ring<T> {
         unsafe {
             Self {
                 first_slot: header.byte_add(Self::SLOTS_OFFSET).cast(),
-                slots: header.as_ref().slots,
+                mask: header.as_ref().slots - 1,
             }
         }
     }
@@ -119,31 +119,31 @@ impl<T> Ring<T> {
             .first_slot
             .as_ptr()
             .wrapping_byte_sub(Self::SLOTS_OFFSET);
-        NonNull::new(header.cast()).filter(|_| self.slots != 0)
+        NonNull::new(header.cast()).filter(|_| self.slots() != 0)
     }
 
     #[inline(always)]
     pub(super) fn slots(self) -> usize {
-        self.slots
+        self.mask.wrapping_add(1)
     }
 
     /// The slot of `position`, and how many slots lie between it and the end of the allocation.
     #[inline(always)]
     pub(super) fn slot(self, position: u64) -> (*mut T, usize) {
-        let index = position as usize & self.slots.wrapping_sub(1);
+        let index = position as usize & self.mask;
         let slot = self.first_slot.as_ptr().wrapping_add(index);
-        (slot, self.slots.wrapping_sub(index))
+        (slot, self.slots().wrapping_sub(index))
     }
 
     /// # Safety
     /// The ring has not been freed and is not used again. Values still in it leak.
     pub(super) unsafe fn free(self) {
         if let Some(header) = self.header() {
-            note_free(self.first_slot.as_ptr(), self.slots);
+            note_free(self.first_slot.as_ptr(), self.slots());
             // SAFETY: `allocate` made this header, with this layout.
             unsafe {
                 header.drop_in_place();
-                alloc::dealloc(header.as_ptr().cast(), Self::layout(self.slots));
+                alloc::dealloc(header.as_ptr().cast(), Self::layout(self.slots()));
             }
         }
     }

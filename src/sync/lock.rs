@@ -1,6 +1,7 @@
 //! Two locks for critical sections of a few instructions. Unlocking either is one plain store.
 //!
-//! A lock's word is `FREE`, `HELD`, or, in a [`SideLock`], the mark of the thread it is biased to.
+//! A lock's word is `FREE`, `HELD`, or, in a [`SideLock`], the number of the
+//! [`Mark`] of the thread that it is biased to.
 //!
 //! 1. A thread is inside if it changed the word to `HELD`, or if it raised its own mark and then
 //!    found that mark in the word.
@@ -18,13 +19,11 @@ use std::ops::{Deref, DerefMut};
 
 use super::backoff::Backoff;
 use super::bias::Streak;
-use super::mark::{Mark, thread_tag};
+use super::mark::{Mark, RAISED, thread_tag};
 use super::{AtomicU16, Ordering, UnsafeCell, barrier};
 
 const FREE: u16 = 0;
 const HELD: u16 = 1;
-const LOWERED: u16 = 0;
-const RAISED: u16 = 1;
 
 /// A lock that costs one atomic exchange.
 pub(crate) struct SpinLock<T> {
@@ -104,18 +103,15 @@ impl<T> SideLock<T> {
     /// Locks only if that takes no atomic exchange, because the bias is this thread's.
     #[inline(always)]
     pub(crate) fn enter_biased(&self) -> Option<Guard<'_, T>> {
-        let me = Mark::current();
-        let inside = me.inside();
-        // Relaxed: this thread wrote both values, and nobody has been inside since (rule 2).
-        if self.word.load(Ordering::Relaxed) != me.0 || inside.load(Ordering::Relaxed) == RAISED {
-            cold_path();
-            return None;
-        }
-        // Relaxed: the barrier orders the store before the load (rule 3).
-        inside.store(RAISED, Ordering::Relaxed);
-        let guard = Guard::new(&self.data, inside, LOWERED);
+        let mark = &Mark::current()?.state;
+        // Relaxed: this thread's own value. If it is `RAISED`, in a nested call, no word matches.
+        let number = mark.load(Ordering::Relaxed);
+        // Relaxed, this and the next: the barrier orders them (rule 3), and a word that still holds
+        // the number has let nobody else in (rule 2).
+        mark.store(RAISED, Ordering::Relaxed);
+        let guard = Guard::new(&self.data, mark, number);
         barrier::light();
-        if self.word.load(Ordering::Relaxed) != me.0 {
+        if self.word.load(Ordering::Relaxed) != number {
             cold_path();
             return None;
         }
@@ -126,16 +122,15 @@ impl<T> SideLock<T> {
     #[inline(never)]
     fn enter_plainly(&self, earns_bias: bool) -> u16 {
         let previous = seize(&self.word);
-        let owner = Mark(previous);
-        // Relaxed: read only if the mark is this thread's own.
-        if owner == Mark::current() && owner.inside().load(Ordering::Relaxed) == LOWERED {
+        // Relaxed: this thread's own value.
+        if Mark::current().is_some_and(|mark| mark.state.load(Ordering::Relaxed) == previous) {
             return previous;
         }
         self.streak.with_mut(|streak| {
             // SAFETY: this thread changed the word to `HELD`, and biased threads leave `streak` alone.
             let streak = unsafe { &mut *streak };
             if previous != FREE {
-                revoke(owner);
+                revoke(Mark::numbered(previous));
                 streak.raise_price();
             }
             if !earns_bias {
@@ -169,16 +164,18 @@ fn seize(word: &AtomicU16) -> u16 {
 
 #[cold]
 fn grant() -> u16 {
-    let mark = barrier::is_available().then(Mark::lease).flatten();
-    mark.map_or(FREE, |mark| mark.0)
+    barrier::is_available()
+        .then(Mark::lease)
+        .flatten()
+        .unwrap_or(FREE)
 }
 
 #[cold]
-fn revoke(owner: Mark) {
+fn revoke(owner: &Mark) {
     barrier::heavy();
     let mut backoff = Backoff::new();
     // Acquire pairs with the Release in `Guard::drop`, which lowers the mark.
-    while owner.inside().load(Ordering::Acquire) == RAISED {
+    while owner.state.load(Ordering::Acquire) == RAISED {
         backoff.snooze();
     }
 }

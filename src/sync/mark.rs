@@ -11,57 +11,49 @@ use super::{AtomicBool, AtomicU16, Ordering, per_thread, table, tuned};
 /// Threads beyond this many get no bias.
 const MARKS: usize = tuned(1024, 4);
 
+/// The state of a mark whose thread is inside a lock by way of its bias. Otherwise the state is
+/// the mark's number, which is what a lock that is biased to it holds.
+pub(super) const RAISED: u16 = 2;
+/// Lower values are left for the states of locks and marks.
+const FIRST_NUMBER: u16 = 3;
+
+/// At most one live thread holds a given mark, and only that thread writes to its state.
 #[repr(align(128))]
-struct Record {
-    inside: AtomicU16,
+pub(super) struct Mark {
+    pub(super) state: AtomicU16,
     leased: AtomicBool,
 }
 
 table! {
-    static RECORDS: [Record; MARKS] = Record {
-        inside: AtomicU16::new(0),
+    static TABLE: [Mark; MARKS] = Mark {
+        state: AtomicU16::new(0),
         leased: AtomicBool::new(false),
     };
 }
 
-/// Names one record. At most one live thread holds a given mark, other than [`Mark::NONE`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Mark(pub(super) u16);
-
-/// Gives the mark back when its thread exits.
-struct Lease(Option<Mark>);
+/// Gives the mark of this number back when its thread exits.
+struct Lease(Option<u16>);
 
 per_thread! {
     /// Has no destructor, so reading it is one instruction and works while the thread exits.
-    static CURRENT: Cell<Mark> = const { Cell::new(Mark::NONE) };
+    static CURRENT: Cell<Option<&'static Mark>> = const { Cell::new(None) };
     static LEASE: Lease = Lease::new();
 }
 
 impl Mark {
-    /// Held by every thread without a mark, and never stored in a lock.
-    const NONE: Self = Self(u16::MAX);
-    /// Marks start here, which leaves lower values for a lock's own states.
-    pub(super) const FIRST: u16 = MARKS as u16;
-
     #[inline(always)]
-    pub(super) fn current() -> Self {
+    pub(super) fn current() -> Option<&'static Self> {
         CURRENT.with(Cell::get)
     }
 
-    /// This thread's mark, leased on first use. `None` if all are taken or the thread is exiting.
-    pub(super) fn lease() -> Option<Self> {
+    pub(super) fn numbered(number: u16) -> &'static Self {
+        &TABLE[usize::from(number - FIRST_NUMBER)]
+    }
+
+    /// The number of this thread's mark, leased on first use. `None` if all are taken or the
+    /// thread is exiting.
+    pub(super) fn lease() -> Option<u16> {
         LEASE.try_with(|lease| lease.0).ok().flatten()
-    }
-
-    /// Non-zero while the mark's thread is in a lock by way of its bias.
-    #[inline(always)]
-    pub(super) fn inside(self) -> &'static AtomicU16 {
-        &self.record().inside
-    }
-
-    #[inline(always)]
-    fn record(self) -> &'static Record {
-        &RECORDS[usize::from(self.0) % MARKS]
     }
 }
 
@@ -74,21 +66,27 @@ pub(super) fn thread_tag() -> u16 {
 
 impl Lease {
     fn new() -> Self {
-        let mark = (Mark::FIRST..2 * Mark::FIRST)
-            .map(Mark)
+        let number = (FIRST_NUMBER..FIRST_NUMBER + MARKS as u16)
             // Acquire pairs with the Release in `drop`: the heir sees the last holder's work.
-            .find(|mark| !mark.record().leased.swap(true, Ordering::Acquire));
-        CURRENT.with(|current| current.set(mark.unwrap_or(Mark::NONE)));
-        Self(mark)
+            .find(|&number| !Mark::numbered(number).leased.swap(true, Ordering::Acquire));
+        if let Some(number) = number {
+            let mark = Mark::numbered(number);
+            // Release pairs with the Acquire in `revoke`, and passes that work on.
+            mark.state.store(number, Ordering::Release);
+            CURRENT.with(|current| current.set(Some(mark)));
+        }
+        Self(number)
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some(mark) = self.0 {
-            let _ = CURRENT.try_with(|current| current.set(Mark::NONE));
+        if let Some(number) = self.0 {
+            let _ = CURRENT.try_with(|current| current.set(None));
             // Release pairs with the Acquire in `new`.
-            mark.record().leased.store(false, Ordering::Release);
+            Mark::numbered(number)
+                .leased
+                .store(false, Ordering::Release);
         }
     }
 }

@@ -6,7 +6,7 @@ mod sender;
 mod timer;
 
 pub use iter::{IntoIter, Iter, TryIter};
-pub use receiver::Receiver;
+pub use receiver::{Receiver, RecvFuture};
 pub use sender::{SendFuture, Sender};
 pub use timer::{after, at, never, tick};
 

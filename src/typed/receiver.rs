@@ -1,9 +1,12 @@
 //! The receiving side of a typed channel.
 
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use super::{Iter, TryIter};
-use crate::channel::{self, Channel, RecvHalf};
+use crate::channel::{self, Channel, Receiving, RecvHalf};
 use crate::error::{RecvError, RecvTimeoutError, TryRecvError};
 use crate::flavour::Miss;
 use crate::wait::Wait;
@@ -93,8 +96,8 @@ impl<T> Receiver<T> {
     /// # });
     /// ```
     #[inline]
-    pub fn recv_async(&self) -> impl Future<Output = Result<T, RecvError>> + Unpin {
-        channel::recv_async(&*self.0, |received| received.map_err(|_| RecvError))
+    pub fn recv_async(&self) -> RecvFuture<'_, T> {
+        RecvFuture(Receiving::new(&*self.0))
     }
 
     /// The async twin of [`recv_many`](Self::recv_many).
@@ -128,5 +131,24 @@ fn timeout_error(miss: Miss) -> RecvTimeoutError {
     match miss {
         Miss::NotReady => RecvTimeoutError::Timeout,
         Miss::Closed => RecvTimeoutError::Disconnected,
+    }
+}
+
+/// The future of [`Receiver::recv_async`].
+#[must_use = "futures do nothing unless polled"]
+pub struct RecvFuture<'a, T>(Receiving<&'a Channel<T>>);
+
+impl<T> Future for RecvFuture<'_, T> {
+    type Output = Result<T, RecvError>;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.0.poll(cx).map_err(|_| RecvError)
+    }
+}
+
+impl<T> fmt::Debug for RecvFuture<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("RecvFuture { .. }")
     }
 }

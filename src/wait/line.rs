@@ -1,14 +1,17 @@
 //! A queue that entries can also leave from the middle.
 
 use std::collections::VecDeque;
+use std::num::NonZeroI64;
 
 /// Names one entry of a [`Line`]. Never issued twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket(i64);
+pub(crate) struct Ticket(NonZeroI64);
 
 impl Ticket {
+    #[inline]
     fn new(number: i64, line: u8) -> Self {
-        Self(number << 2 | i64::from(line))
+        const ODD: NonZeroI64 = NonZeroI64::new(1).unwrap();
+        Self(number << 3 | i64::from(line) << 1 | ODD)
     }
 }
 
@@ -66,9 +69,11 @@ impl<E, const ID: u8> Line<E, ID> {
         self.issued
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop_front(&mut self) -> Option<E> {
-        self.vacate(0)
+        let (_, entry) = self.places.pop_front()?;
+        self.note_departure();
+        entry
     }
 
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<E> {
@@ -94,26 +99,35 @@ impl<E, const ID: u8> Line<E, ID> {
         self.places.iter_mut().filter_map(|place| place.1.as_mut())
     }
 
-    /// Leaves no hole at the front.
-    #[inline]
     fn vacate(&mut self, index: usize) -> Option<E> {
-        let entry = self.places.get_mut(index)?.1.take()?;
+        if index == 0 {
+            return self.pop_front();
+        }
+        let entry = self.places[index].1.take()?;
+        self.note_departure();
+        Some(entry)
+    }
+
+    #[inline(always)]
+    fn note_departure(&mut self) {
         self.len -= 1;
+        if self.places.len() != self.len || self.places.capacity() > KEPT {
+            self.tidy();
+        }
+    }
+
+    /// Leaves no hole at the front.
+    #[inline(never)]
+    fn tidy(&mut self) {
         while self
             .places
             .pop_front_if(|place| place.1.is_none())
             .is_some()
         {}
         if self.places.len() > 2 * self.len || self.places.capacity() > KEPT.max(8 * self.len) {
-            self.sweep();
+            self.places.retain(|place| place.1.is_some());
+            self.places.shrink_to(KEPT.max(2 * self.len));
         }
-        Some(entry)
-    }
-
-    #[cold]
-    fn sweep(&mut self) {
-        self.places.retain(|place| place.1.is_some());
-        self.places.shrink_to(KEPT.max(2 * self.len));
     }
 }
 

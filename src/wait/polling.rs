@@ -1,6 +1,7 @@
 //! Drives an operation from a task.
 
 use std::cell::Cell;
+use std::mem::{self, ManuallyDrop};
 use std::task::{Context, Poll};
 use std::time::Instant;
 
@@ -20,7 +21,8 @@ pub(crate) struct Polled<O: Operation> {
     pub(crate) operation: O,
     stage: Stage,
     role: Role,
-    alarm: Option<Box<Alarm>>,
+    /// Only while enlisted. `withdraw` drops it, which keeps that off the fast path.
+    alarm: ManuallyDrop<Option<Box<Alarm>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +40,7 @@ impl<O: Operation> Polled<O> {
             operation,
             stage: Stage::Fresh,
             role: Role::Task,
-            alarm: None,
+            alarm: ManuallyDrop::new(None),
         }
     }
 
@@ -74,6 +76,12 @@ impl<O: Operation> Polled<O> {
         Poll::Pending
     }
 
+    /// Whether the operation may be attempted directly: it has not been left pending.
+    #[inline(always)]
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.stage == Stage::Fresh
+    }
+
     /// Ready once the operation is complete.
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
@@ -99,7 +107,7 @@ impl<O: Operation> Polled<O> {
     }
 
     /// Goes on with an operation that was left pending, or whose first attempt has failed.
-    #[inline(never)]
+    #[inline(always)]
     fn resume(&mut self, cx: &mut Context<'_>, deadline: Option<Instant>) -> Poll<bool> {
         let overtaken = self.stage == Stage::Enlisted;
         let mut attempted = self.stage == Stage::Fresh;
@@ -114,7 +122,7 @@ impl<O: Operation> Polled<O> {
             self.stage = Stage::Enlisted;
             if let Enlisted::Waiting { until } = self.operation.enlist(waiter) {
                 if let Some(at) = earlier(until, deadline) {
-                    self.alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
+                    *self.alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
                 }
                 return Poll::Pending;
             }
@@ -124,9 +132,9 @@ impl<O: Operation> Polled<O> {
 
     #[inline]
     fn withdraw(&mut self) -> bool {
-        let was_enlisted = std::mem::replace(&mut self.stage, Stage::Fresh) == Stage::Enlisted;
+        let was_enlisted = mem::replace(&mut self.stage, Stage::Fresh) == Stage::Enlisted;
         was_enlisted && {
-            self.alarm = None;
+            *self.alarm = None;
             self.operation.withdraw()
         }
     }
