@@ -9,6 +9,7 @@
 //!    linearizable although a push or pop has no fence.
 
 use std::collections::VecDeque;
+use std::hint::cold_path;
 
 use super::pace::Pace;
 use super::{Enrolment, Flavour, Gauge, Leftovers, Level, Miss, Parcel, Port, Stats, Withdrawn};
@@ -53,7 +54,7 @@ impl Occupied {
         self.0.load(Ordering::Acquire)
     }
 
-    #[inline]
+    #[inline(always)]
     fn update(&self, side: &mut Side) {
         side.has_partners = !side.partners.is_empty();
         // Release pairs with the Acquire in `get`.
@@ -76,19 +77,35 @@ impl<T> Buffered<T> {
         }
     }
 
-    /// The fast path of a send: the back, if a push takes no atomic exchange, no look at the
-    /// receivers and no wake-up. It is inlined into callers, so it must stay this small.
+    /// The fast path of a send: the back, if a push takes no atomic exchange, pause, allocation or
+    /// wake-up. It is inlined into callers, so it must stay small and call nothing.
     #[inline(always)]
     pub(crate) fn open_back(&self) -> Option<Back<'_, T, Side>> {
         let mut back = self.queue.own_back()?;
-        (!back.extra().has_partners && back.knows_of_room()).then_some(back)
+        if !back.knows_of_room() {
+            cold_path();
+            if back.extra().pace.pause() > 0 || self.is_closed() {
+                return None;
+            }
+            let run = back.glance(self.limit());
+            back.extra().pace.learn_unpaused(run, self.limit());
+        }
+        (back.knows_of_room() && !back.extra().has_partners).then_some(back)
     }
 
     /// The fast path of a receive; see `open_back`.
     #[inline(always)]
     pub(crate) fn open_front(&self) -> Option<Front<'_, T, Side>> {
         let mut front = self.queue.own_front()?;
-        (!front.extra().has_partners && front.knows_of_value()).then_some(front)
+        if !front.knows_of_value() {
+            cold_path();
+            if front.extra().pace.pause() > 0 {
+                return None;
+            }
+            let run = front.glance();
+            front.extra().pace.learn_unpaused(run, self.limit());
+        }
+        (front.knows_of_value() && !front.extra().has_partners).then_some(front)
     }
 
     /// Sends. If `paced`, it may pause before it looks at the receivers.
@@ -135,7 +152,7 @@ impl<T> Buffered<T> {
         Ok(value)
     }
 
-    /// Closing forgets all known room, so this is the only place where a send checks for it.
+    /// Closing forgets all known room, so a send checks for it only when it knows of none.
     #[inline(always)]
     fn find_room(&self, back: &mut Back<'_, T, Side>) -> Result<(), Miss> {
         if back.knows_of_room() {
@@ -190,7 +207,7 @@ impl<T> Buffered<T> {
     }
 
     /// Runs `action` on the list where parties of `direction` wait, under its lock (rule 2).
-    #[inline]
+    #[inline(always)]
     fn with_list<R>(
         &self,
         direction: Direction,
@@ -202,21 +219,25 @@ impl<T> Buffered<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn enlist(&self, direction: Direction, waiter: Waiter) -> Enrolment {
-        let listed = self.with_list(direction, |side, occupied| {
-            if self.looks_ready(direction) {
-                // Handed back, to be dropped outside the lock.
-                return Err(waiter);
-            }
-            let ticket = side.partners.enlist(waiter);
-            occupied.update(side);
-            Ok(ticket)
-        });
+        let listed = self.with_list(
+            direction,
+            #[inline(always)]
+            |side, occupied| {
+                if self.looks_ready(direction) {
+                    // Handed back, to be dropped outside the lock.
+                    return Err(waiter);
+                }
+                let ticket = side.partners.enlist(waiter);
+                occupied.update(side);
+                Ok(ticket)
+            },
+        );
         listed.map_or(Enrolment::Ready, Enrolment::Listed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn withdraw(&self, direction: Direction, ticket: Ticket) -> Withdrawn {
         // Most waiters have been woken, and taking the lock might revoke their partner's bias.
         if !self.anyone_waits(direction) {
@@ -246,7 +267,7 @@ impl<T> Buffered<T> {
 }
 
 impl Side {
-    #[inline(never)]
+    #[inline(always)]
     fn wake(&mut self, count: usize, occupied: &Occupied, wakeups: &mut Wakeups) {
         self.partners.wake(count, wakeups);
         occupied.update(self);

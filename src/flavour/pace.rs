@@ -25,10 +25,7 @@ impl Pace {
     /// lone messages, and for requests that wait for their replies.
     #[inline(always)]
     pub(super) fn learn(&mut self, run: usize, capacity: usize) {
-        if self.pause == 0 && run < 2 {
-            return;
-        }
-        self.pause = if run >= LONG_RUN.min(capacity / 2) {
+        self.pause = if run >= long_run(capacity) {
             self.pause - self.pause.div_ceil(8)
         } else if run > usize::from(self.pause) + 1 {
             (self.pause + self.pause / 2 + 1).min(LONGEST_PAUSE)
@@ -36,6 +33,19 @@ impl Pace {
             self.pause / 2
         };
     }
+
+    /// What `learn` comes to when there is no pause.
+    #[inline(always)]
+    pub(super) fn learn_unpaused(&mut self, run: usize, capacity: usize) {
+        if run > 1 && run < long_run(capacity) {
+            self.pause = 1;
+        }
+    }
+}
+
+#[inline(always)]
+fn long_run(capacity: usize) -> usize {
+    LONG_RUN.min(capacity / 2)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 //! 2. They lie in a chain of rings. The producer reuses its ring until that is full, then links a
 //!    new one and never touches the old one again; the consumer frees a ring on leaving it.
 //! 3. Each end may work from its `position` up to its `limit`, all in its current ring, without
-//!    looking at the other end. Only `refresh` raises a limit.
+//!    looking at the other end. Only a look at it raises a limit.
 //! 4. Whoever needs both locks takes the back first.
 
 use std::collections::VecDeque;
@@ -12,7 +12,7 @@ use std::mem::{self, MaybeUninit};
 use std::ptr::{self, NonNull};
 
 use super::ring::{Link, Ring};
-use crate::sync::{AtomicU64, Guard, Ordering, SideLock, note_access};
+use crate::sync::{AtomicU64, AtomicUsize, Guard, Ordering, SideLock, note_access};
 
 /// The first position: just short of wrapping, so that every use of the queue tests that case.
 const ORIGIN: u64 = u64::MAX - 2;
@@ -34,11 +34,18 @@ fn apart<T>(value: T) -> Apart<T> {
 #[repr(C)]
 pub(crate) struct Queue<T, X> {
     back: Apart<SideLock<End<T, X>>>,
-    /// The tail, and the link to the first ring.
-    tail: Apart<(AtomicU64, Link)>,
+    tail: Apart<Published>,
     front: Apart<SideLock<End<T, X>>>,
     head: Apart<AtomicU64>,
     trailing_gap: Apart<()>,
+}
+
+/// What the producer tells the consumer.
+struct Published {
+    position: AtomicU64,
+    /// Which ring the producer is in. It spares a consumer in the same one a look at the link.
+    ring: AtomicUsize,
+    first_link: Link,
 }
 
 struct End<T, X> {
@@ -88,7 +95,11 @@ impl<T, X: Default> Queue<T, X> {
         };
         Self {
             back: end(),
-            tail: apart((AtomicU64::new(ORIGIN), Link::new())),
+            tail: apart(Published {
+                position: AtomicU64::new(ORIGIN),
+                ring: AtomicUsize::new(Ring::<T>::NONE.id()),
+                first_link: Link::new(),
+            }),
             front: end(),
             head: apart(AtomicU64::new(ORIGIN)),
             trailing_gap: apart(()),
@@ -166,7 +177,7 @@ impl<T, X> Queue<T, X> {
     #[inline(always)]
     fn tail(&self) -> u64 {
         // Acquire pairs with the Release in `Back::advance`: the values are there to read.
-        self.tail.value.0.load(Ordering::Acquire)
+        self.tail.value.position.load(Ordering::Acquire)
     }
 
     #[inline(always)]
@@ -176,7 +187,7 @@ impl<T, X> Queue<T, X> {
     }
 
     fn first_link(&self) -> &Link {
-        &self.tail.value.1
+        &self.tail.value.first_link
     }
 }
 
@@ -217,7 +228,7 @@ impl<T> Cursor<T> {
     }
 
     /// For the consumer: leaves spent rings, and raises the limit as far towards `tail` as it can.
-    #[inline]
+    #[inline(never)]
     fn reach_for(&mut self, tail: u64, first: &Link) {
         self.limit = tail;
         loop {
@@ -256,32 +267,41 @@ impl<T, X> Back<'_, T, X> {
         self.end.cursor.limit = self.end.cursor.position;
     }
 
-    /// Looks at the consumer and returns the room that `capacity` leaves. If there is any, at
-    /// least one push may follow.
-    #[inline]
-    pub(crate) fn refresh(&mut self, capacity: usize) -> usize {
+    /// Looks at the consumer and returns the room that `capacity` leaves. Of that, only what is in
+    /// the current ring becomes known.
+    #[inline(always)]
+    pub(crate) fn glance(&mut self, capacity: usize) -> usize {
         let cursor = &mut self.end.cursor;
         let len = distance(self.queue.head(), cursor.position);
         let room = capacity.saturating_sub(len);
-        let mut free = cursor.ring.slots() - len.min(distance(cursor.ring_start, cursor.position));
-        if free == 0 && room > 0 {
-            free = Self::grow(cursor, self.queue.first_link(), capacity);
-        }
+        let free = cursor.ring.slots() - len.min(distance(cursor.ring_start, cursor.position));
         cursor.limit = cursor.position.wrapping_add(room.min(free) as u64);
         room
     }
 
+    /// As `glance`, but if there is any room, at least one push may follow.
+    #[inline(always)]
+    pub(crate) fn refresh(&mut self, capacity: usize) -> usize {
+        let room = self.glance(capacity);
+        if room > 0 && !self.knows_of_room() {
+            Self::grow(&mut self.end.cursor, &self.queue.tail.value, capacity, room);
+        }
+        room
+    }
+
     #[cold]
-    fn grow(cursor: &mut Cursor<T>, first: &Link, capacity: usize) -> usize {
+    fn grow(cursor: &mut Cursor<T>, published: &Published, capacity: usize, room: usize) {
         let ring = Ring::allocate(cursor.ring.next_size(capacity));
         let header = ring.header().map_or(ptr::null_mut(), NonNull::as_ptr);
-        let link = cursor.link(first);
+        // Relaxed: the tail's Release publishes it before any value in the new ring.
+        published.ring.store(ring.id(), Ordering::Relaxed);
+        let link = cursor.link(&published.first_link);
         // Release pairs with the Acquire in `reach_for`, and publishes `start` too.
         link.start.store(cursor.position, Ordering::Relaxed);
         link.next.store(header, Ordering::Release);
         cursor.ring = ring;
         cursor.ring_start = cursor.position;
-        ring.slots()
+        cursor.limit = cursor.position.wrapping_add(room.min(ring.slots()) as u64);
     }
 
     /// Panics unless room is known of.
@@ -316,7 +336,11 @@ impl<T, X> Back<'_, T, X> {
     fn advance(&mut self, position: u64) {
         self.end.cursor.position = position;
         // Release pairs with the Acquire in `Queue::tail`.
-        self.queue.tail.value.0.store(position, Ordering::Release);
+        self.queue
+            .tail
+            .value
+            .position
+            .store(position, Ordering::Release);
     }
 }
 
@@ -331,12 +355,28 @@ impl<T, X> Front<'_, T, X> {
         self.end.cursor.position != self.end.cursor.limit
     }
 
-    /// Looks at the producer and returns the length. If it is not zero, at least one pop may follow.
-    #[inline]
-    pub(crate) fn refresh(&mut self) -> usize {
+    /// Looks at the producer and returns the length. The values become known only if the producer
+    /// is in the same ring.
+    #[inline(always)]
+    pub(crate) fn glance(&mut self) -> usize {
         let (cursor, tail) = (&mut self.end.cursor, self.queue.tail());
-        cursor.reach_for(tail, self.queue.first_link());
+        // Relaxed: after the tail's Acquire, it is no older than the ring that the tail is in.
+        if self.queue.tail.value.ring.load(Ordering::Relaxed) == cursor.ring.id() {
+            cursor.limit = tail;
+        }
         distance(cursor.position, tail)
+    }
+
+    /// As `glance`, but if the length is not zero, at least one pop may follow.
+    #[inline(always)]
+    pub(crate) fn refresh(&mut self) -> usize {
+        let len = self.glance();
+        if len > 0 && !self.knows_of_value() {
+            self.end
+                .cursor
+                .reach_for(self.queue.tail(), self.queue.first_link());
+        }
+        len
     }
 
     /// Panics unless a value is known of.
@@ -386,6 +426,11 @@ impl<T, X> Front<'_, T, X> {
         self.end.cursor.reach_for(tail, first);
         // Relaxed: both locks are held.
         first.next.store(ptr::null_mut(), Ordering::Relaxed);
+        self.queue
+            .tail
+            .value
+            .ring
+            .store(Ring::<T>::NONE.id(), Ordering::Relaxed);
         back.end.cursor = Cursor::at(tail);
         let cursor = mem::replace(&mut self.end.cursor, Cursor::at(tail));
         self.publish();

@@ -127,6 +127,12 @@ impl<T> Ring<T> {
         self.mask.wrapping_add(1)
     }
 
+    /// Differs between rings that are allocated at the same time.
+    #[inline(always)]
+    pub(super) fn id(self) -> usize {
+        self.first_slot.addr().get()
+    }
+
     /// The slot of `position`, and how many slots lie between it and the end of the allocation.
     #[inline(always)]
     pub(super) fn slot(self, position: u64) -> (*mut T, usize) {

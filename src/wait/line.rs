@@ -9,7 +9,7 @@ pub(crate) struct Ticket(NonZeroI64);
 
 impl Ticket {
     #[inline]
-    fn new(number: i64, line: u8) -> Self {
+    pub(super) fn new(number: i64, line: u8) -> Self {
         const ODD: NonZeroI64 = NonZeroI64::new(1).unwrap();
         Self(number << 3 | i64::from(line) << 1 | ODD)
     }

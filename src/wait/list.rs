@@ -1,5 +1,7 @@
 //! The parties that wait for one kind of event on one channel.
 
+use std::task::Waker;
+
 use super::{Line, Role, Ticket, Waiter, Wakeups};
 
 /// Allocates on the first wait, so that an idle channel stays small.
@@ -8,34 +10,82 @@ pub(crate) struct WaitList(Option<Box<Lines>>);
 
 #[derive(Default)]
 struct Lines {
+    /// The head of `queued`, if it came to an empty list alone: the usual case, kept cheap.
+    first: Option<Waker>,
+    firsts: i64,
     /// Woken one for each value or free slot.
     queued: Line<Waiter, 0>,
     /// All woken by any event.
     observers: Line<Waiter, 1>,
 }
 
-impl WaitList {
-    #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        let is_empty = |lines: &Lines| lines.queued.is_empty() && lines.observers.is_empty();
-        self.0.as_deref().is_none_or(is_empty)
+impl Lines {
+    #[inline(always)]
+    fn has_others(&self) -> bool {
+        !self.queued.is_empty() || !self.observers.is_empty()
     }
 
-    #[inline]
-    pub(crate) fn enlist(&mut self, waiter: Waiter) -> Ticket {
-        let lines = self.0.get_or_insert_default();
+    #[inline(always)]
+    fn first_ticket(&self) -> Ticket {
+        Ticket::new(self.firsts, 2)
+    }
+
+    #[inline(never)]
+    fn enlist_other(&mut self, waiter: Waiter) -> Ticket {
         if waiter.role() == Role::Observer {
-            lines.observers.push_back(waiter)
+            self.observers.push_back(waiter)
         } else if waiter.jumps_the_line() {
-            lines.queued.push_front(waiter)
+            self.queued.push_front(waiter)
         } else {
-            lines.queued.push_back(waiter)
+            self.queued.push_back(waiter)
+        }
+    }
+
+    #[inline(never)]
+    fn wake_others(&mut self, count: usize, wakeups: &mut Wakeups) {
+        for _ in 0..count {
+            let Some(waiter) = self.queued.pop_front() else {
+                break;
+            };
+            waiter.wake(wakeups);
+        }
+        while let Some(observer) = self.observers.pop_front() {
+            observer.wake(wakeups);
+        }
+    }
+}
+
+impl WaitList {
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0
+            .as_deref()
+            .is_none_or(|lines| lines.first.is_none() && !lines.has_others())
+    }
+
+    #[inline(always)]
+    pub(crate) fn enlist(&mut self, waiter: Waiter) -> Ticket {
+        let is_empty = self.is_empty();
+        let lines = self.0.get_or_insert_default();
+        match waiter.into_waker_if(is_empty) {
+            Ok(waker) => {
+                lines.first = Some(waker);
+                lines.firsts += 1;
+                lines.first_ticket()
+            }
+            Err(waiter) => lines.enlist_other(waiter),
         }
     }
 
     /// `None` if the waiter has been woken.
     pub(crate) fn withdraw(&mut self, ticket: Ticket) -> Option<Waiter> {
         let lines = self.0.as_mut()?;
+        if ticket == lines.first_ticket() {
+            return lines
+                .first
+                .take()
+                .map(|waker| Waiter::new(waker, Role::Task, false));
+        }
         lines
             .queued
             .remove(ticket)
@@ -43,17 +93,15 @@ impl WaitList {
     }
 
     /// Wakes the first `count` waiters, and all observers.
-    #[inline]
-    pub(crate) fn wake(&mut self, count: usize, wakeups: &mut Wakeups) {
+    #[inline(always)]
+    pub(crate) fn wake(&mut self, mut count: usize, wakeups: &mut Wakeups) {
         let Some(lines) = &mut self.0 else { return };
-        for _ in 0..count {
-            let Some(waiter) = lines.queued.pop_front() else {
-                break;
-            };
-            waiter.wake(wakeups);
+        if let Some(first) = lines.first.take_if(|_| count > 0) {
+            wakeups.push(first);
+            count -= 1;
         }
-        while let Some(observer) = lines.observers.pop_front() {
-            observer.wake(wakeups);
+        if lines.has_others() {
+            lines.wake_others(count, wakeups);
         }
     }
 
@@ -63,10 +111,8 @@ impl WaitList {
 
     /// Leaves out the standing arms of selects that are not waiting.
     pub(crate) fn waiting(&self) -> usize {
-        let all = self
-            .0
-            .iter()
-            .flat_map(|lines| lines.queued.iter().chain(lines.observers.iter()));
-        all.filter_map(Waiter::waiting_as).count()
+        let Some(lines) = &self.0 else { return 0 };
+        let others = lines.queued.iter().chain(lines.observers.iter());
+        usize::from(lines.first.is_some()) + others.filter_map(Waiter::waiting_as).count()
     }
 }

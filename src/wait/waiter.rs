@@ -1,5 +1,6 @@
 //! The one kind of waiter, for threads, tasks and the arms of a select.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -19,8 +20,7 @@ pub(crate) enum Role {
     Observer,
 }
 
-/// Cloning or dropping one runs a waker's code, so neither may happen under a lock.
-#[derive(Clone)]
+/// Dropping one runs a waker's code, so that must not happen under a lock.
 pub(crate) struct Waiter {
     target: Target,
     role: Role,
@@ -28,7 +28,6 @@ pub(crate) struct Waiter {
     overtaken: bool,
 }
 
-#[derive(Clone)]
 enum Target {
     Alone(Waker),
     Arm(Arc<Selector>, usize),
@@ -80,6 +79,15 @@ impl Waiter {
         self.overtaken && random(0..2) == 0
     }
 
+    /// The bare waker, if that is `wanted` and is all that a list needs to know of this waiter.
+    #[inline(always)]
+    pub(super) fn into_waker_if(self, wanted: bool) -> Result<Waker, Self> {
+        match self.target {
+            Target::Alone(waker) if wanted && self.role != Role::Observer => Ok(waker),
+            _ => Err(self),
+        }
+    }
+
     /// Whether both are arms of one select, which must not pair with itself.
     pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
         matches!(
@@ -109,10 +117,12 @@ impl Waiter {
     #[inline]
     pub(crate) fn wake(self, wakeups: &mut Wakeups) {
         match self.target {
-            Target::Alone(waker) => wakeups.wakers.push(waker),
+            Target::Alone(waker) => wakeups.push(waker),
             Target::Arm(selector, arm) => {
                 let standing = (self.role == Role::Observer).then_some(arm);
-                wakeups.wakers.extend(selector.signal(standing));
+                if let Some(waker) = selector.signal(standing) {
+                    wakeups.push(waker);
+                }
             }
         }
     }
@@ -121,11 +131,27 @@ impl Waiter {
 /// Wakers collected under a lock, and woken when this is dropped. Declare it before the guard.
 #[derive(Default)]
 pub(crate) struct Wakeups {
-    wakers: SmallVec<[Waker; 8]>,
+    first: Option<Waker>,
+    /// Emptied by `wake_several`, which keeps the code that drops it out of line.
+    more: ManuallyDrop<Option<SmallVec<[Waker; 8]>>>,
 }
 
 impl Wakeups {
-    #[cold]
+    #[inline(always)]
+    pub(super) fn push(&mut self, waker: Waker) {
+        if self.first.is_none() {
+            self.first = Some(waker);
+        } else {
+            self.push_more(waker);
+        }
+    }
+
+    #[inline(never)]
+    fn push_more(&mut self, waker: Waker) {
+        self.more.get_or_insert_default().push(waker);
+    }
+
+    #[inline(never)]
     fn wake_several(&mut self) {
         /// Goes on to the others if one waker panics.
         struct Rest<I: Iterator<Item = Waker>>(I);
@@ -136,16 +162,21 @@ impl Wakeups {
             }
         }
 
-        Rest(self.wakers.drain(..)).0.by_ref().for_each(Waker::wake);
+        let all = self
+            .first
+            .take()
+            .into_iter()
+            .chain(self.more.take().into_iter().flatten());
+        Rest(all).0.by_ref().for_each(Waker::wake);
     }
 }
 
 impl Drop for Wakeups {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if self.wakers.len() > 1 {
+        if self.more.is_some() {
             self.wake_several();
-        } else if let Some(waker) = self.wakers.pop() {
+        } else if let Some(waker) = self.first.take() {
             waker.wake();
         }
     }
