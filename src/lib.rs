@@ -21,6 +21,10 @@ mod select;
 #[cfg(feature = "futures")]
 mod stream;
 
+#[cfg(feature = "bridge")]
+pub mod bridge;
+pub mod exec;
+
 pub use erased::{
     AnyReceiver, AnySendFuture, AnySender, AnyValue, ChannelHolder, CheckedSendFuture, ElementType,
 };

@@ -1,0 +1,108 @@
+//! The ways in which a group fails.
+
+use std::any::Any;
+use std::error::Error;
+use std::sync::Arc;
+use std::{fmt, iter};
+
+use super::BoxError;
+use crate::Cause;
+
+/// Why a [`Group`](super::Group) failed. Its channels are aborted with this as their cause.
+///
+/// It prints as the error inside it, which [`downcast_ref`](Self::downcast_ref) reaches:
+///
+/// | What happened | Downcasts to |
+/// |---|---|
+/// | A task returned an error | [`OpError`](super::OpError), and that error |
+/// | A task panicked | [`OpError`](super::OpError), and [`Panicked`] |
+/// | The main block returned an error | that error |
+/// | A sealed group came to a standstill | [`Deadlock`](super::Deadlock) |
+/// | One of the channels, or the [`Monitor`](super::Monitor), was given a cause | that cause |
+#[derive(Clone)]
+pub struct GroupError(Arc<dyn Error + Send + Sync>);
+
+impl GroupError {
+    pub(super) fn new(error: impl Into<BoxError>) -> Self {
+        match error.into().downcast::<Self>() {
+            Ok(error) => *error,
+            Err(error) => Self(error.into()),
+        }
+    }
+
+    /// Finds an `E` in the error or anywhere among its sources.
+    ///
+    /// ```
+    /// use anychan::exec::{Group, OpError, Registry};
+    /// use std::num::ParseIntError;
+    ///
+    /// let outcome = Group::new(&Registry::new()).run(|scope| {
+    ///     scope.go("parse", || Ok("ten".parse::<u8>()?));
+    ///     Ok(())
+    /// });
+    /// let error = outcome.unwrap_err();
+    /// assert_eq!(error.downcast_ref::<OpError>().unwrap().op().kind(), "parse");
+    /// assert!(error.downcast_ref::<ParseIntError>().is_some());
+    /// ```
+    pub fn downcast_ref<E: Error + Send + Sync + 'static>(&self) -> Option<&E> {
+        chain(self).find_map(downcast)
+    }
+}
+
+/// `error` and its sources, with what each `GroupError` wraps, which `source` skips.
+pub(super) fn chain<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&link| match downcast::<GroupError>(link) {
+        Some(GroupError(inner)) => Some(&**inner),
+        None => link.source(),
+    })
+}
+
+fn downcast<'a, E: Error + Send + Sync + 'static>(
+    link: &'a (dyn Error + 'static),
+) -> Option<&'a E> {
+    link.downcast_ref()
+        .or_else(|| link.downcast_ref::<Cause>()?.downcast_ref())
+}
+
+impl fmt::Display for GroupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Debug for GroupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl Error for GroupError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source()
+    }
+}
+
+/// A panic in a task, as an error.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("panicked: {message}")]
+pub struct Panicked {
+    message: String,
+}
+
+impl Panicked {
+    pub(super) fn new(payload: &(dyn Any + Send)) -> Self {
+        let message = (payload.downcast_ref::<&str>().copied())
+            .or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+            .unwrap_or("(the payload is not a string)");
+        Self {
+            message: message.to_owned(),
+        }
+    }
+
+    /// The panic's message.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}

@@ -1,0 +1,157 @@
+//! Operators, and errors that say which operator failed and where it came from.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::error::Error;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::BoxError;
+
+const HINT_START: &str = "[operator < ";
+const HINT_END: &str = " > error]";
+
+/// An operator's type and the call stack that created it. Cheap to clone.
+///
+/// An operator fails long after the code that built the graph has returned, so the stack at the
+/// time of the failure shows only the executor. The stack at creation shows the user's mistake.
+///
+/// ```
+/// use anychan::exec::Op;
+///
+/// let op = Op::new("matmul").with_call_stack(["train.py:12 in build"]);
+/// assert_eq!(
+///     op.annotate("shapes differ").to_string(),
+///     "operator created at:\n  train.py:12 in build\nshapes differ\n[operator < matmul > error]",
+/// );
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Op {
+    kind: Arc<str>,
+    call_stack: Arc<[String]>,
+}
+
+impl Op {
+    /// Describes an operator of type `kind`, with the caller's location as its only frame.
+    #[track_caller]
+    pub fn new(kind: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into().into(),
+            call_stack: [Location::caller().to_string()].into(),
+        }
+    }
+
+    /// Replaces the frames, outermost first. With none, errors gain only the operator hint.
+    #[must_use]
+    pub fn with_call_stack(mut self, frames: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.call_stack = frames.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// The operator's type.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// Where the operator was created, outermost frame first.
+    pub fn call_stack(&self) -> &[String] {
+        &self.call_stack
+    }
+
+    /// Blames `error` on this operator, unless it already blames another.
+    ///
+    /// So a block operator (`go`, `select`, a loop) annotates whatever comes out of it: its own
+    /// errors name it, and the report of an operator inside it passes through unchanged.
+    ///
+    /// ```
+    /// use anychan::exec::Op;
+    ///
+    /// let inner = Op::new("divide").annotate("division by zero");
+    /// let report = inner.to_string();
+    /// assert_eq!(Op::new("loop").annotate(inner).to_string(), report);
+    /// ```
+    pub fn annotate(&self, error: impl Into<BoxError>) -> OpError {
+        match error.into().downcast::<OpError>() {
+            Ok(inner) => *inner,
+            Err(error) => OpError(Box::new(Report {
+                op: self.clone(),
+                error,
+                backtrace: Backtrace::capture(),
+            })),
+        }
+    }
+}
+
+impl From<&str> for Op {
+    /// The same as [`Op::new`].
+    #[track_caller]
+    fn from(kind: &str) -> Self {
+        Self::new(kind)
+    }
+}
+
+impl From<&Op> for Op {
+    fn from(op: &Op) -> Self {
+        op.clone()
+    }
+}
+
+/// An error blamed on an operator, made by [`Op::annotate`].
+///
+/// It displays the operator's frames, the message, then `[operator < TYPE > error]`. `Debug` prints
+/// the same, followed by a native backtrace if `RUST_BACKTRACE` asks for one. The original error is
+/// its [`source`](Error::source).
+pub struct OpError(Box<Report>);
+
+struct Report {
+    op: Op,
+    error: BoxError,
+    backtrace: Backtrace,
+}
+
+impl OpError {
+    /// The operator that failed.
+    pub fn op(&self) -> &Op {
+        &self.0.op
+    }
+
+    /// Returns the original error.
+    pub fn into_inner(self) -> BoxError {
+        self.0.error
+    }
+}
+
+impl fmt::Display for OpError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { op, error, .. } = &*self.0;
+        let message = error.to_string();
+        // A wrapper such as `anyhow::Error` hides an inner report's type, but not its last line.
+        let last_line = message.lines().next_back().unwrap_or_default();
+        if last_line.starts_with(HINT_START) && last_line.ends_with(HINT_END) {
+            return f.write_str(&message);
+        }
+        if !op.call_stack.is_empty() {
+            writeln!(f, "operator created at:")?;
+        }
+        for frame in op.call_stack() {
+            writeln!(f, "  {frame}")?;
+        }
+        write!(f, "{message}\n{HINT_START}{}{HINT_END}", op.kind)
+    }
+}
+
+impl fmt::Debug for OpError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")?;
+        if self.0.backtrace.status() == BacktraceStatus::Captured {
+            write!(f, "\n\nnative backtrace:\n{}", self.0.backtrace)?;
+        }
+        Ok(())
+    }
+}
+
+impl Error for OpError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(&*self.0.error)
+    }
+}
