@@ -14,14 +14,12 @@ pub fn holder() -> Family {
         contenders.push(enter("typed", Role::Baseline, shape, stream::<Ours<u64>>));
         Cell::new(shape, contenders)
     };
-    let within_15_percent = 1.0 / 1.15;
     Family {
         name: "holder",
         legend: "Nanoseconds per `u64` through `ChannelHolder::send` and `recv` (CPU time in \
                  brackets). `typed` is our typed handles; crossbeam carries `Box<dyn Any>`.",
         targets: vec![
-            (Target::against(Rival::Named("typed")).mean(within_15_percent))
-                .worst(within_15_percent),
+            Target::within_percent_of("typed", 15.0),
             Target::against(Rival::Named("crossbeam")).mean(8.0),
         ],
         cells: grid().map(cell).collect(),

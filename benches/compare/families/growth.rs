@@ -32,7 +32,7 @@ pub fn family() -> Family {
             let shape = Shape::new(100 * scale, 100 * scale, Some(128));
             tasks::cell(shape, Scheduler::MultiThread).contenders
         }),
-        ("channels", 2000, |_| {
+        ("channels", 5000, |_| {
             contenders!(many_channels, Shape::pair(Some(16)), blocking<u64>)
         }),
     ];

@@ -5,6 +5,7 @@
 mod batches;
 mod blocking;
 mod erased;
+mod exec;
 mod growth;
 mod latency;
 mod memory;
@@ -44,6 +45,7 @@ pub fn all(seed: u64) -> Vec<Family> {
         latency::round_trip(),
         programs::family(),
         programs::pinned(),
+        exec::family(),
         latency::longest_wait(),
         quiet::family(),
         memory::allocations(),

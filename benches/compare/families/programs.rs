@@ -17,11 +17,11 @@ use crate::harness::{Cell, Family, Role, Sample, Tally, Target};
 const MISSES_PER_YIELD: u32 = 64;
 
 #[derive(Clone, Copy)]
-struct Pipeline {
+pub struct Pipeline {
     /// The source and the sink included.
-    stages: usize,
+    pub stages: usize,
     /// What each stage does for each message.
-    work: Duration,
+    pub work: Duration,
 }
 
 pub fn family() -> Family {
@@ -99,14 +99,24 @@ fn one_shot_cell(capacity: Capacity) -> Cell {
 }
 
 fn pipeline<C: Channel<Item = u64>>((shape, plan): (Shape, Pipeline), count: u64) -> Sample {
-    let steps = (plan.work.as_secs_f64() * *STEPS_PER_SECOND) as u64;
-    let (source, mut input) = C::open(shape.capacity);
+    let links = (1..plan.stages).map(|_| C::open(shape.capacity)).collect();
+    threads::run(stages::<C>(links, plan.work, count)).per_message(count)
+}
+
+/// A source, a relay between each link and the next, and a sink, in that order.
+pub fn stages<C: Channel<Item = u64>>(
+    links: Vec<(C::Tx, C::Rx)>,
+    work: Duration,
+    count: u64,
+) -> Vec<Party<'static>> {
+    let steps = (work.as_secs_f64() * *STEPS_PER_SECOND) as u64;
+    let mut links = links.into_iter();
+    let (source, mut input) = links.next().expect("a pipeline has a link");
     let mut parties: Vec<Party> = vec![Box::new(move || {
         (0..count).for_each(|id| C::send(&source, work_on(id, steps)));
         Tally::sent(0..count)
     })];
-    for _ in 2..plan.stages {
-        let (output, next) = C::open(shape.capacity);
+    for (output, next) in links {
         let mut input = std::mem::replace(&mut input, next);
         parties.push(Box::new(move || {
             while let Some(id) = C::recv(&mut input) {
@@ -122,7 +132,7 @@ fn pipeline<C: Channel<Item = u64>>((shape, plan): (Shape, Pipeline), count: u64
         }
         tally
     }));
-    threads::run(parties).per_message(count)
+    parties
 }
 
 /// Measured once per process, so all contenders of a cell do the same number of steps.

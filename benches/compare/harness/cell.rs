@@ -121,6 +121,11 @@ impl Target {
         }
     }
 
+    /// No cell takes more than this much longer than the named contender.
+    pub const fn within_percent_of(name: &'static str, percent: f64) -> Self {
+        Self::against(Rival::Named(name)).worst(100.0 / (100.0 + percent))
+    }
+
     pub const fn mean(mut self, least: f64) -> Self {
         self.mean = Some(least);
         self
