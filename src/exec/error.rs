@@ -30,6 +30,13 @@ impl GroupError {
         }
     }
 
+    /// Whether this is `known` again, as a task returns it that joined another with `?`.
+    pub(super) fn passes_on(&self, known: &Self) -> bool {
+        self.chain()
+            .filter_map(downcast::<Self>)
+            .any(|link| Arc::ptr_eq(&link.0, &known.0))
+    }
+
     /// Finds an `E` in the error or anywhere among its sources.
     ///
     /// ```
@@ -45,18 +52,16 @@ impl GroupError {
     /// assert!(error.downcast_ref::<ParseIntError>().is_some());
     /// ```
     pub fn downcast_ref<E: Error + Send + Sync + 'static>(&self) -> Option<&E> {
-        chain(self).find_map(downcast)
+        self.chain().find_map(downcast)
     }
-}
 
-/// `error` and its sources, with what each `GroupError` wraps, which `source` skips.
-pub(super) fn chain<'a>(
-    error: &'a (dyn Error + 'static),
-) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    iter::successors(Some(error), |&link| match downcast::<GroupError>(link) {
-        Some(GroupError(inner)) => Some(&**inner),
-        None => link.source(),
-    })
+    /// The error and its sources, with what each `GroupError` wraps, which `source` skips.
+    pub(super) fn chain(&self) -> impl Iterator<Item = &(dyn Error + 'static)> {
+        iter::successors(Some(self as &dyn Error), |&link| match downcast(link) {
+            Some(Self(inner)) => Some(&**inner),
+            None => link.source(),
+        })
+    }
 }
 
 fn downcast<'a, E: Error + Send + Sync + 'static>(

@@ -8,10 +8,10 @@
 use std::error::Error;
 use std::sync::LazyLock;
 
-use super::error::{Panicked, chain};
+use super::{GroupError, Panicked};
 use crate::{
-    ChannelHolder, RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError,
-    TrySendError,
+    ChannelHolder, RecvError, RecvTimeoutError, SendError, SendTimeoutError, SenderPanicked,
+    TryRecvError, TrySendError,
 };
 
 struct Wording {
@@ -51,15 +51,11 @@ static CLOSED: LazyLock<Vec<Wording>> = LazyLock::new(|| {
     samples.map(wording).into()
 });
 
-/// Whether `error` says no more than that a channel was closed.
-pub(super) fn is_follow_on(error: &(dyn Error + 'static)) -> bool {
-    chain(error).any(|link| match link.downcast_ref::<Panicked>() {
-        Some(panic) => CLOSED.iter().any(|closed| closed.ends_panic(panic)),
-        None => {
-            let message = link.to_string();
-            CLOSED
-                .iter()
-                .any(|closed| message.ends_with(&closed.message))
-        }
-    })
+/// Whether `error` says no more than that a channel was closed, or lost a sender to a panic.
+pub(super) fn is_follow_on(error: &GroupError) -> bool {
+    let unwraps_closed = |panic| CLOSED.iter().any(|closed| closed.ends_panic(panic));
+    let says_closed = |message: String| CLOSED.iter().any(|it| message.ends_with(&it.message));
+    error.downcast_ref::<SenderPanicked>().is_some()
+        || error.downcast_ref().is_some_and(unwraps_closed)
+        || error.chain().map(ToString::to_string).any(says_closed)
 }

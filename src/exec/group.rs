@@ -101,9 +101,9 @@ impl Group {
         if let Some(aborted) = supervisor.channels.foreign_cause() {
             supervisor.abort(GroupError::new(aborted.before_start()));
         }
+        let lineage = Lineage::of_this_thread().with(supervisor);
         supervisor.check()?;
 
-        let lineage = Lineage::of_this_thread().with(supervisor);
         let mut value = None;
         let panic = thread::scope(|threads| {
             let seat = Seat::take(Party::new(None), &lineage);
@@ -115,7 +115,7 @@ impl Group {
                     Ok(Ok(result)) => value = Some(result),
                     Ok(Err(error)) => supervisor.report(error),
                     Err(payload) => {
-                        let panicked = Panicked::new(&*payload);
+                        let panicked = GroupError::new(Panicked::new(&*payload));
                         let goes_on = !is_follow_on(&panicked);
                         supervisor.report(panicked);
                         return goes_on.then_some(payload);

@@ -6,7 +6,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::BoxError;
+use super::{BoxError, GroupError};
 
 const HINT_START: &str = "[operator < ";
 const HINT_END: &str = " > error]";
@@ -71,14 +71,16 @@ impl Op {
     /// assert_eq!(Op::new("loop").annotate(inner).to_string(), report);
     /// ```
     pub fn annotate(&self, error: impl Into<BoxError>) -> OpError {
-        match error.into().downcast::<OpError>() {
-            Ok(inner) => *inner,
-            Err(error) => OpError(Box::new(Report {
-                op: self.clone(),
-                error,
-                backtrace: Backtrace::capture(),
-            })),
-        }
+        let error = match error.into().downcast::<OpError>() {
+            Ok(inner) => return *inner,
+            Err(error) => error,
+        };
+        let blamed_by_group = (error.downcast_ref()).and_then(GroupError::downcast_ref::<OpError>);
+        OpError(Box::new(Report {
+            op: blamed_by_group.map_or(self, OpError::op).clone(),
+            error,
+            backtrace: Backtrace::capture(),
+        }))
     }
 }
 
@@ -99,7 +101,7 @@ impl From<&Op> for Op {
 /// An error blamed on an operator, made by [`Op::annotate`].
 ///
 /// It displays the operator's frames, the message, then `[operator < TYPE > error]`. `Debug` prints
-/// the same, followed by a native backtrace if `RUST_BACKTRACE` asks for one. The original error is
+/// the same, after a native backtrace if `RUST_BACKTRACE` asks for one. The original error is
 /// its [`source`](Error::source).
 pub struct OpError(Box<Report>);
 
@@ -142,11 +144,10 @@ impl fmt::Display for OpError {
 
 impl fmt::Debug for OpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self}")?;
         if self.0.backtrace.status() == BacktraceStatus::Captured {
-            write!(f, "\n\nnative backtrace:\n{}", self.0.backtrace)?;
+            writeln!(f, "native backtrace:\n{}", self.0.backtrace)?;
         }
-        Ok(())
+        write!(f, "{self}")
     }
 }
 

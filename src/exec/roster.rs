@@ -52,9 +52,12 @@ impl Party {
 
     fn describe(&self, sleep: &Blocked, channels: &ChannelSet) -> Wait {
         let name = |&(id, direction)| (channels.target(id).unwrap_or(Target::Foreign), direction);
+        let mut operations: Vec<_> = sleep.operations().iter().map(name).collect();
+        // A select shuffles its arms, and a report should read the same on every run.
+        operations.sort_by_cached_key(|(target, direction)| (target.to_string(), *direction as u8));
         Wait {
             task: self.task.clone(),
-            operations: sleep.operations().iter().map(name).collect(),
+            operations,
             timed: sleep.is_timed(),
         }
     }

@@ -91,6 +91,39 @@ impl<'scope> Scope<'scope, '_> {
         }
     }
 
+    /// Closes `channel` once all of `tasks` have succeeded: the end of a fan-in, where no one
+    /// producer knows that it is the last. Returns at once, with a task that yields their results.
+    ///
+    /// ```
+    /// use anychan::exec::{Group, Registry};
+    ///
+    /// let registry = Registry::new();
+    /// let squares = &registry.create("squares", "i32", 0)?;
+    /// let sum = Group::new(&registry).run(|scope| {
+    ///     let producers = (1..=3).map(|n: i32| scope.go("square", move || Ok(squares.send(n * n)?)));
+    ///     scope.close_after(producers, squares.clone());
+    ///     Ok(squares.receiver::<i32>()?.iter().sum::<i32>())
+    /// })?;
+    /// assert_eq!(sum, 14);
+    /// # Ok::<(), anychan::exec::BoxError>(())
+    /// ```
+    #[track_caller]
+    pub fn close_after<T: Send + 'scope>(
+        self,
+        tasks: impl IntoIterator<Item = Task<'scope, T>>,
+        channel: ChannelHolder,
+    ) -> Task<'scope, Vec<T>> {
+        let tasks: Vec<_> = tasks.into_iter().collect();
+        self.go("close_after", move || {
+            let results = tasks
+                .into_iter()
+                .map(Task::join)
+                .collect::<Result<_, _>>()?;
+            channel.close();
+            Ok(results)
+        })
+    }
+
     /// Makes a channel that is not in the registry one of the group's, under `name`.
     ///
     /// Pass a clone of its receiver or of its holder. The group keeps only a weak handle, so the
@@ -154,10 +187,6 @@ impl<T> Task<'_, T> {
     /// The group's error, as soon as this task or any other has failed.
     pub fn join(self) -> Result<T, GroupError> {
         self.party.wait_for_end();
-        if self.party.end.cause().is_some() {
-            // An enclosing group may have cut the wait short.
-            self.supervisor.check_channels()?;
-        }
         self.supervisor.check()?;
         let result = self.result.lock().take();
         Ok(result.expect("a task without a result has failed the group"))

@@ -24,6 +24,9 @@ impl Lineage {
     }
 
     pub(super) fn with(mut self, inner: &Arc<Supervisor>) -> Self {
+        if let Some(outer) = self.0.last() {
+            outer.enclose(inner);
+        }
         self.0.push(inner.clone());
         self
     }

@@ -1,7 +1,7 @@
 //! Decides which error a group fails with, and spreads it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -36,6 +36,8 @@ struct Verdict {
     /// Set before any channel is aborted, so a task that ends because of that cannot be joined
     /// as a success.
     announced: bool,
+    /// The groups that were started inside this one, and fail with it.
+    nested: Vec<Weak<Supervisor>>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -51,6 +53,17 @@ impl Supervisor {
     pub(super) fn next_task_number(&self) -> usize {
         // Relaxed: the number only has to be unique, and pairs with nothing.
         self.tasks_started.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// Makes `inner` fail when this group does, or now if it has.
+    pub(super) fn enclose(&self, inner: &Arc<Self>) {
+        let mut verdict = self.verdict.lock();
+        verdict.nested.retain(|group| group.strong_count() > 0);
+        verdict.nested.push(Arc::downgrade(inner));
+        if verdict.announced {
+            drop(verdict);
+            self.announce();
+        }
     }
 
     pub(super) fn waits(&self) -> Vec<Wait> {
@@ -69,6 +82,9 @@ impl Supervisor {
     /// Fails the group with an error that a party returned, which may only echo another.
     pub(super) fn report(&self, error: impl Into<BoxError>) {
         let error = GroupError::new(error);
+        if self.check().is_err_and(|known| error.passes_on(&known)) {
+            return;
+        }
         if !is_follow_on(&error) {
             return self.abort(error);
         }
@@ -131,10 +147,19 @@ impl Supervisor {
     }
 
     fn announce(&self) {
-        self.verdict.lock().announced = true;
+        let mut verdict = self.verdict.lock();
+        let Some((rank, error)) = verdict.best.clone() else {
+            return;
+        };
+        verdict.announced = true;
+        let nested = verdict.nested.clone();
+        drop(verdict);
         self.announced.notify_all();
-        if let Err(error) = self.check() {
-            self.channels.abort(&error);
+        // Nested groups first: aborting this group's channels wakes their joins too.
+        for inner in nested.iter().filter_map(Weak::upgrade) {
+            inner.offer(rank, &error);
+            inner.announce();
         }
+        self.channels.abort(&error);
     }
 }
