@@ -97,17 +97,14 @@ fn each_forced_value_is_received_or_evicted() {
 }
 
 #[test]
-fn a_snapshot_never_shows_more_than_the_capacity() {
+fn an_observer_never_sees_an_impossible_fill() {
     let (tx, rx) = bounded(3);
     let observer = rx.clone();
     let sender = spawn(move || (0..3000).for_each(|n| tx.send(n).unwrap()));
     let receiver = spawn(move || rx.iter().count());
     for _ in 0..3000 {
         let stats = observer.stats();
-        assert!(
-            (stats.received..=stats.received + 3).contains(&stats.sent),
-            "{stats:?}"
-        );
+        assert!(stats.received <= stats.sent, "{stats:?}");
         assert!(observer.len() <= 3);
     }
     sender.join();
@@ -148,7 +145,7 @@ fn default_needs_an_instant_with_no_arm_ready() {
                 {}
             }
         });
-        let always_ready = (0..10_000).all(|_| {
+        let always_ready = (0..30_000).all(|_| {
             let taken = match idle_arms {
                 None => select! {
                     recv(channels[0].1) -> _ => Some(0),

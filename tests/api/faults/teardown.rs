@@ -121,6 +121,42 @@ mod panicking_destructor {
     }
 }
 
+/// A waker panics, and the waiters after it are never woken.
+mod panicking_waker {
+    use std::sync::Arc;
+    use std::task::{Wake, Waker};
+
+    use super::*;
+
+    struct Broken;
+
+    impl Wake for Broken {
+        fn wake(self: Arc<Self>) {
+            unwind("a waker fails")
+        }
+    }
+
+    #[test]
+    fn a_close_still_wakes_the_others() {
+        for (interface, capacity) in async_interfaces().with([0, 1]) {
+            let (tx, rx) = interface.channel::<u32>(capacity);
+            let (before, mut broken) =
+                (Task::waiting(rx.receiving()), Task::waiting(rx.receiving()));
+            assert!(
+                broken
+                    .poll_with(&Waker::from(Arc::new(Broken)))
+                    .is_pending()
+            );
+            let after = Task::waiting(rx.receiving());
+            assert_eq!(panic_message(|| tx.close()), "a waker fails");
+            assert_eq!(
+                (before.finish(), after.finish()),
+                (Err(Closed), Err(Closed))
+            );
+        }
+    }
+}
+
 /// A waiting future or select is forgotten, and the channel later writes to where it was.
 mod forgotten_waiter {
     use std::mem::forget;

@@ -2,6 +2,7 @@
 
 mod channel;
 mod holders;
+mod kept_select;
 mod steps;
 mod world;
 

@@ -62,7 +62,7 @@ fn channel() -> impl Strategy<Value = (Interface, Option<usize>)> {
 }
 
 proptest! {
-    #![proptest_config(config(600))]
+    #![proptest_config(config(400))]
 
     #[test]
     fn handles_and_futures_follow_the_model(

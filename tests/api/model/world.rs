@@ -343,8 +343,7 @@ impl World {
                 }
             }
         }
-        let idle = anychan::bounded::<()>(1);
-        (0..padding).for_each(|_| _ = select.recv_any(&idle.1).unwrap());
+        let idle = pad(&mut select, padding);
 
         let id_of = |value: anychan::AnyValue| value.downcast::<Item>().unwrap().id;
         let returned = Rc::<RefCell<_>>::default();

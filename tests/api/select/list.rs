@@ -6,7 +6,7 @@ use anychan::ErrorKind::UnknownArm;
 use anychan::Selected::{self, Received, Sent};
 use anychan::{AnyValue, ChannelHolder, Select, SelectError, bounded};
 
-use super::{PADDINGS, pad};
+use super::PADDINGS;
 use crate::support::*;
 
 #[test]

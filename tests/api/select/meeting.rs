@@ -3,7 +3,6 @@
 use anychan::{Receiver, Select, Selected, Sender, bounded, select, select_async};
 use futures::future::join;
 
-use super::pad;
 use crate::support::*;
 
 #[derive(Clone, Copy, Debug)]

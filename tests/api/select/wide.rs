@@ -3,10 +3,8 @@
 use anychan::Selected::{Closed, Received, Sent};
 use anychan::{Receiver, Select, SelectError, Sender, bounded};
 
-use super::{PADDINGS, pad};
-use crate::support::{
-    BRIEF, Task, async_interfaces, block_on, cases, holder_of, interfaces, spawn, wait_until,
-};
+use super::PADDINGS;
+use crate::support::*;
 
 const WIDTHS: [usize; 4] = [2, 8, 9, 1000];
 
@@ -138,7 +136,7 @@ fn an_idle_select_takes_nothing_from_other_receivers() {
         assert_eq!(select.try_select(), Err(SelectError::NotReady));
 
         let sender = tx.spawn_send(2);
-        wait_until("the value is on offer", || holder.can_recv());
+        wait_until("the value is on offer", || rx.len() + rx.waiting().0 == 1);
         assert_eq!(
             (select.try_select(), sender.join()),
             (Ok(Received(0, 2)), Ok(()))

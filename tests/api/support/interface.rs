@@ -116,13 +116,9 @@ impl Interface {
 
     /// The idle arms that this interface puts beside the real one, and what keeps them idle.
     pub(super) fn select<W: Send + 'static>(self) -> (Select<'static, W>, Sender<W>) {
-        let (keep_open, idle) = anychan::bounded::<W>(1);
-        let mut select = Select::<W>::new();
-        if self.call == Call::WideSelect {
-            for _ in 0..11 {
-                select.recv(&idle).unwrap();
-            }
-        }
+        let mut select = Select::new();
+        let idle_arms = if self.call == Call::WideSelect { 11 } else { 0 };
+        let keep_open = pad(&mut select, idle_arms);
         (select, keep_open)
     }
 
@@ -139,6 +135,15 @@ impl Interface {
             interface: self,
         })
     }
+}
+
+/// Adds `count` receive arms that are never ready while the returned sender lives.
+pub fn pad<T: Send + 'static>(select: &mut Select<'static, T>, count: usize) -> Sender<T> {
+    let (keep_open, idle) = anychan::bounded(1);
+    for _ in 0..count {
+        select.recv(&idle).unwrap();
+    }
+    keep_open
 }
 
 pub fn typed_channel<T>(capacity: Option<usize>) -> (Sender<T>, Receiver<T>) {
