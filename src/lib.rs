@@ -25,6 +25,9 @@ mod stream;
 pub mod bridge;
 pub mod exec;
 
+#[cfg(all(test, anychan_loom))]
+mod models;
+
 pub use erased::{
     AnyReceiver, AnySendFuture, AnySender, AnyValue, ChannelHolder, CheckedSendFuture, ElementType,
 };

@@ -6,6 +6,8 @@ mod fifo;
 mod pocket;
 #[allow(unsafe_code)]
 mod ring;
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests;
 
 pub(crate) use fifo::{Back, Backlog, Front, Queue};
 pub(crate) use pocket::Pocket;

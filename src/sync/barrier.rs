@@ -46,6 +46,8 @@ pub(super) fn light() {
 }
 
 pub(super) fn heavy() {
+    #[cfg(test)]
+    super::tests::count_barrier();
     // Both fences pair with `light`: they keep the caller's accesses on their side of the call.
     fence(Ordering::SeqCst);
     if !os::interrupt_all_threads() {
@@ -57,12 +59,12 @@ pub(super) fn heavy() {
 }
 
 #[cfg(all(target_os = "linux", not(feature = "no-membarrier"), not(miri)))]
-mod os {
+pub(super) mod os {
     use rustix::thread::{MembarrierCommand, membarrier};
 
     pub(super) const SUPPORTED: bool = true;
 
-    pub(super) fn register() -> bool {
+    pub(in crate::sync) fn register() -> bool {
         membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok()
     }
 
@@ -72,10 +74,10 @@ mod os {
 }
 
 #[cfg(not(all(target_os = "linux", not(feature = "no-membarrier"), not(miri))))]
-mod os {
+pub(super) mod os {
     pub(super) const SUPPORTED: bool = false;
 
-    pub(super) fn register() -> bool {
+    pub(in crate::sync) fn register() -> bool {
         false
     }
 

@@ -20,7 +20,7 @@ use std::ops::{Deref, DerefMut};
 use super::backoff::Backoff;
 use super::bias::Streak;
 use super::mark::{Mark, RAISED, thread_tag};
-use super::{AtomicU16, Ordering, UnsafeCell, barrier};
+use super::{AtomicU16, Ordering, UnsafeCell, barrier, peek};
 
 const FREE: u16 = 0;
 const HELD: u16 = 1;
@@ -148,8 +148,7 @@ impl<T> SideLock<T> {
 fn seize(word: &AtomicU16) -> u16 {
     let mut backoff = Backoff::new();
     loop {
-        // Relaxed: the exchange confirms it.
-        let seen = word.load(Ordering::Relaxed);
+        let seen = peek(word);
         // Acquire pairs with the Release in `Guard::drop`.
         if seen != HELD
             && word

@@ -8,6 +8,8 @@ mod bias;
 mod lock;
 mod mark;
 mod primitives;
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests;
 
 pub(crate) use backoff::{Patience, pause};
 pub(crate) use lock::{Guard, SideLock, SpinLock};

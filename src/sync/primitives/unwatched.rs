@@ -1,5 +1,7 @@
 //! Plain memory, behind the interface through which loom watches it for races.
 
+use super::{AtomicU16, Ordering};
+
 #[repr(transparent)]
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 
@@ -12,6 +14,12 @@ impl<T> UnsafeCell<T> {
     pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
         access(self.0.get())
     }
+}
+
+/// A read of a lock's word that an exchange must confirm, so it does not matter if it is stale.
+#[inline(always)]
+pub(crate) fn peek(word: &AtomicU16) -> u16 {
+    word.load(Ordering::Relaxed)
 }
 
 /// Announces that `count` slots from `first` on are about to be read or written.

@@ -2,33 +2,49 @@
 //!
 //! It runs all the threads of a model on one real thread, so `std`'s thread-locals are per model.
 
+#[path = "loom_atomic.rs"]
+mod atomic;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 
+pub(crate) use atomic::*;
 pub(crate) use loom as engine;
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::atomic::{AtomicPtr, Ordering, fence};
 
-/// A thread that yields more often than this, with no store in between, is only repeating itself.
+/// A thread that yields more often than this, with no write in between, is only repeating itself.
 const USEFUL_YIELDS: u32 = 2;
 
 thread_local! {
     static HAS_BARRIER: Cell<bool> = const { Cell::new(false) };
+    static GRANTS: Cell<u64> = const { Cell::new(0) };
     /// A cell for each slot that has been used, by address.
     static SLOTS: RefCell<BTreeMap<usize, UnsafeCell<()>>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 loom::thread_local!(static YIELDS: Cell<u32> = Cell::new(0));
 
-/// Forgets the previous execution.
-pub(crate) fn begin_execution(has_barrier: bool) {
-    HAS_BARRIER.set(has_barrier);
+/// Forgets the previous execution, and starts without a barrier.
+pub(crate) fn begin_execution() {
+    HAS_BARRIER.set(false);
     SLOTS.take();
+    forget_threads();
+}
+
+pub(crate) fn provide_barrier() {
+    HAS_BARRIER.set(true);
 }
 
 pub(crate) fn barrier_is_available() -> bool {
+    GRANTS.set(GRANTS.get() + u64::from(HAS_BARRIER.get()));
     HAS_BARRIER.get()
+}
+
+/// How many biases have been granted since the last call.
+pub(crate) fn take_grants() -> u64 {
+    GRANTS.take()
 }
 
 /// Executions must repeat exactly, so a model that needs another order spells it out.
@@ -64,39 +80,6 @@ pub(crate) fn note_free<T>(first: *mut T, count: usize) {
     });
 }
 
-/// loom leaves a store unordered with a concurrent exchange, which no processor does, and a waiter
-/// may then never see a lock released. So here a store is an exchange whose result is ignored.
-macro_rules! atomics {
-    ($($name:ident($value:ty)),*) => {$(
-        #[derive(Default)]
-        pub(crate) struct $name(loom::sync::atomic::$name);
-
-        impl $name {
-            pub(crate) fn new(value: $value) -> Self {
-                Self(loom::sync::atomic::$name::new(value))
-            }
-
-            pub(crate) fn store(&self, value: $value, ordering: Ordering) {
-                let _ = YIELDS.try_with(|yields| yields.set(0));
-                self.0.swap(value, ordering);
-            }
-        }
-
-        impl Deref for $name {
-            type Target = loom::sync::atomic::$name;
-
-            fn deref(&self) -> &Self::Target {
-                &self.0
-            }
-        }
-    )*};
+fn note_progress() {
+    let _ = YIELDS.try_with(|yields| yields.set(0));
 }
-
-atomics!(
-    AtomicBool(bool),
-    AtomicU8(u8),
-    AtomicU16(u16),
-    AtomicU32(u32),
-    AtomicU64(u64),
-    AtomicUsize(usize)
-);

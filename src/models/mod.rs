@@ -1,0 +1,19 @@
+//! loom models of the real code:
+//!
+//! ```sh
+//! RUSTFLAGS="--cfg anychan_loom" cargo test --release --lib --target-dir target/loom models
+//! ```
+//!
+//! Besides a model's own assertions, loom fails it on a deadlock, which is how a lost wake-up
+//! shows, and on a race for a ring's slot or a lock's data. Handles stay alive until the threads
+//! are joined, unless a model is about dropping them: closing would hide a lost wake-up.
+
+mod buffered;
+mod closing;
+mod harness;
+mod idle_flag;
+mod locks;
+mod select;
+mod storage;
+mod tasks;
+mod unbuffered;

@@ -1,0 +1,244 @@
+//! Selects: exactly one arm completes, and the losers leave no trace.
+
+use std::sync::Arc;
+
+use super::harness::{Bias, TIMEOUT, block_on, check, check_race, poll_once, spawn};
+use crate::{
+    Receiver, Select, SelectError, Selected, Sender, bounded, select, select_biased,
+    select_biased_async,
+};
+
+type Ends = (Sender<u8>, Receiver<u8>);
+
+fn two_channels(capacity: usize) -> Arc<[Ends; 2]> {
+    Arc::new([bounded(capacity), bounded(capacity)])
+}
+
+/// Sends `value` or receives another. Returns the one that it is left with, if any.
+fn trade(is_task: bool, tx: &Sender<u8>, value: u8, rx: &Receiver<u8>) -> Option<u8> {
+    let mut unsent = Some(value);
+    let received = if is_task {
+        block_on(async {
+            select_biased_async! {
+                send(tx, &mut unsent) -> _ => None,
+                recv(rx) -> received => received.ok(),
+            }
+        })
+    } else {
+        select_biased! {
+            send(tx, &mut unsent) -> _ => None,
+            recv(rx) -> received => received.ok(),
+        }
+    };
+    assert_eq!(unsent.is_some(), received.is_some());
+    received
+}
+
+/// Each of two selects could send to the other, over channels `0` and `back`.
+fn exactly_one_value_is_traded(back: usize) {
+    for (is_task, other_is_task) in [(false, false), (false, true), (true, true)] {
+        check_race(Bias::Off, 2, move || {
+            let channels = two_channels(0);
+            let other = spawn(&channels, move |channels| {
+                trade(other_is_task, &channels[back].0, 2, &channels[0].1)
+            });
+            let received = trade(is_task, &channels[0].0, 1, &channels[back].1);
+            let fates = (received, other.join());
+            assert!(matches!(fates, (Some(2), None) | (None, Some(1))));
+            received.is_some()
+        });
+    }
+}
+
+#[test]
+fn crossed_selects_agree_on_one_channel() {
+    exactly_one_value_is_traded(1);
+}
+
+#[test]
+fn selects_on_one_channel_pair_with_each_other_not_themselves() {
+    exactly_one_value_is_traded(0);
+}
+
+#[test]
+fn only_one_of_two_senders_completes_a_select() {
+    check_race(Bias::Off, 2, || {
+        let channels = two_channels(0);
+        let [(_, first), (_, second)] = &*channels;
+        let senders = [0, 1].map(|index| {
+            spawn(&channels, move |channels| {
+                channels[index].0.send(index as u8).is_ok()
+            })
+        });
+        let received = select! {
+            recv(first) -> received => received.unwrap(),
+            recv(second) -> received => received.unwrap(),
+        };
+        assert!(first.close() && second.close());
+        let sent = senders.map(|sender| sender.join());
+        assert_eq!(sent, [received == 0, received == 1]);
+        received == 0
+    });
+}
+
+#[test]
+fn a_shared_value_reaches_only_one_of_two_receivers() {
+    check_race(Bias::Off, 1, || {
+        let channels = two_channels(0);
+        let [(first, _), (second, _)] = &*channels;
+        let mut select = Select::new();
+        let arm = select.send(first, 7).unwrap();
+        select.also_send(second, arm).unwrap();
+        let receivers =
+            [0, 1].map(|index| spawn(&channels, move |channels| channels[index].1.recv().ok()));
+        let selected = select.select().unwrap();
+        assert!(first.close() && second.close());
+        let expected = [0, 1].map(|arm| (selected == Selected::Sent(arm)).then_some(7));
+        assert_eq!(receivers.map(|receiver| receiver.join()), expected);
+        assert_eq!(select.take(arm), None);
+        selected == Selected::Sent(arm)
+    });
+}
+
+#[test]
+fn a_select_that_times_out_has_moved_nothing() {
+    check_race(Bias::Off, 3, || {
+        let channel = Arc::new(bounded(0));
+        let sender = spawn(&channel, |(tx, _)| tx.send_timeout(1, TIMEOUT).is_ok());
+        let received = select! {
+            recv(channel.1) -> received => received.ok(),
+            default(TIMEOUT) => None,
+        };
+        assert_eq!(received, sender.join().then_some(1));
+        received.is_some()
+    });
+}
+
+#[test]
+fn a_dropped_select_keeps_its_value_unless_it_was_received() {
+    check_race(Bias::Off, 3, || {
+        let channels = two_channels(0);
+        let [(tx, _), (_, idle)] = &*channels;
+        let receiver = spawn(&channels, |[(_, rx), _]| rx.recv().ok());
+        let mut unsent = Some(1);
+        let _ = poll_once(&mut Box::pin(async {
+            select_biased_async! {
+                send(tx, &mut unsent) -> _ => {}
+                recv(idle) -> _ => unreachable!(),
+            }
+        }));
+        tx.close();
+        assert_eq!(receiver.join().xor(unsent), Some(1));
+        unsent.is_some()
+    });
+}
+
+/// The select is first in line on both channels and is woken by both, but takes from the first.
+#[test]
+fn a_losing_arm_passes_its_wake_up_on() {
+    check(Bias::Off, 3, || {
+        let channels = two_channels(1);
+        let [(first_tx, first), (second_tx, second)] = &*channels;
+        let mut select = Box::pin(async {
+            select_biased_async! {
+                recv(first) -> received => received,
+                recv(second) -> received => received,
+            }
+        });
+        assert!(poll_once(&mut select).is_pending());
+        let receiver = spawn(&channels, |[_, (_, second)]| second.recv());
+        second_tx.send(2).unwrap();
+        first_tx.send(1).unwrap();
+        assert_eq!((block_on(select), receiver.join()), (Ok(1), Ok(2)));
+    });
+}
+
+#[test]
+fn a_dropped_select_passes_its_wake_up_on() {
+    check(Bias::Off, 3, || {
+        let channel = Arc::new(bounded(1));
+        let mut select = Select::new();
+        select.recv(&channel.1).unwrap();
+        let mut first_in_line = select.select_async();
+        assert!(poll_once(&mut first_in_line).is_pending());
+        let receiver = spawn(&channel, |(_, rx)| rx.recv());
+        channel.0.send(1).unwrap();
+        drop(first_in_line);
+        assert_eq!(receiver.join(), Ok(1));
+    });
+}
+
+/// A value hops between two channels, at least one of which always holds it. Three hops can dodge
+/// an attempt and a whole pass of looks that are each exact.
+#[test]
+fn default_needs_an_instant_with_no_arm_ready() {
+    check(Bias::Off, 5, || {
+        let channels = two_channels(1);
+        channels[1].0.send(1).unwrap();
+        let hopper = spawn(&channels, |channels| {
+            (0..3).all(|hop| {
+                let (to, from) = (&channels[hop % 2], &channels[(hop + 1) % 2]);
+                to.0.try_send(1).is_ok() && from.1.try_recv().is_ok()
+            })
+        });
+        select_biased! {
+            recv(channels[0].1) -> _ => {}
+            recv(channels[1].1) -> _ => {}
+            default => panic!("no arm was ready"),
+        }
+        hopper.join();
+    });
+}
+
+/// A select so long that its idle arms stand on their channels. Arm 0 receives from `receiver`.
+fn standing(receiver: &Receiver<u8>) -> Select<'static, u8> {
+    let mut select = Select::new();
+    select.recv(receiver).unwrap();
+    let never = crate::never();
+    while select.len() < 10 {
+        select.recv(&never).unwrap();
+    }
+    assert_eq!(select.try_select(), Err(SelectError::NotReady));
+    select
+}
+
+#[test]
+fn a_standing_arm_wakes_its_select_each_time() {
+    for capacity in [0, 1] {
+        check(Bias::Off, 2, move || {
+            let channel = Arc::new(bounded(capacity));
+            let mut select = standing(&channel.1);
+            let sender = spawn(&channel, |(tx, _)| [tx.send(1), tx.send(2)]);
+            for value in [1, 2] {
+                assert_eq!(select.select(), Ok(Selected::Received(0, value)));
+            }
+            assert_eq!(sender.join(), [Ok(()), Ok(())]);
+        });
+    }
+}
+
+#[test]
+fn a_standing_arm_swallows_no_wake_up() {
+    for capacity in [0, 1] {
+        check(Bias::Off, 3, move || {
+            let channel = Arc::new(bounded(capacity));
+            let _unused = standing(&channel.1);
+            let receiver = spawn(&channel, |(_, rx)| block_on(rx.recv_async()));
+            channel.0.send(1).unwrap();
+            assert_eq!(receiver.join(), Ok(1));
+        });
+    }
+}
+
+#[test]
+fn try_select_finds_a_value_that_was_seen_on_a_standing_arm() {
+    check_race(Bias::Off, 3, || {
+        let channel = Arc::new(bounded(2));
+        let mut select = standing(&channel.1);
+        let sender = spawn(&channel, |(tx, _)| tx.send(1).unwrap());
+        let was_seen = !channel.1.is_empty();
+        assert!(select.try_select().is_ok() || !was_seen);
+        sender.join();
+        was_seen
+    });
+}

@@ -1,0 +1,94 @@
+//! Threads on an unbuffered channel. Each spins once at the desk and then goes to the lobby, so
+//! the schedules of one model meet in both places and on the way between them.
+
+use std::sync::Arc;
+
+use super::harness::{Bias, Plain, TIMEOUT, check, check_race, spawn};
+use crate::bounded;
+
+#[test]
+fn each_party_sees_what_the_other_did_before_they_met() {
+    check(Bias::Off, 4, || {
+        let shared = Arc::new((bounded(0), Plain::default(), Plain::default()));
+        let ((_, rx), request, reply) = &*shared;
+        let sender = spawn(&shared, |((tx, _), request, reply)| {
+            request.touch();
+            tx.send(1).unwrap();
+            reply.touch();
+        });
+        reply.touch();
+        assert_eq!(rx.recv(), Ok(1));
+        request.touch();
+        sender.join();
+    });
+}
+
+#[test]
+fn seats_are_free_again_for_the_next_value() {
+    check(Bias::Off, 3, || {
+        let channel = Arc::new(bounded(0));
+        let sender = spawn(&channel, |(tx, _)| [tx.send(1), tx.send(2)]);
+        assert_eq!([channel.1.recv(), channel.1.recv()], [Ok(1), Ok(2)]);
+        assert_eq!(sender.join(), [Ok(()), Ok(())]);
+    });
+}
+
+#[test]
+fn two_senders_share_one_seat() {
+    check_race(Bias::Off, 2, || {
+        let channel = Arc::new(bounded(0));
+        let senders = [1, 2].map(|value| spawn(&channel, move |(tx, _)| tx.send(value)));
+        let [first, second] = [(); 2].map(|()| channel.1.recv().unwrap());
+        assert_eq!(senders.map(|sender| sender.join()), [Ok(()), Ok(())]);
+        assert_eq!(first + second, 3);
+        first < second
+    });
+}
+
+#[test]
+fn two_receivers_share_one_seat() {
+    check_race(Bias::Off, 2, || {
+        let channel = Arc::new(bounded(0));
+        let receivers = [(); 2].map(|()| spawn(&channel, |(_, rx)| rx.recv().unwrap()));
+        (1..=2).for_each(|value| channel.0.send(value).unwrap());
+        let [first, second] = receivers.map(|receiver| receiver.join());
+        assert_eq!(first + second, 3);
+        first < second
+    });
+}
+
+#[test]
+fn two_timeouts_agree_on_whether_the_value_passed() {
+    check_race(Bias::Off, 4, || {
+        let channel = Arc::new(bounded(0));
+        let sender = spawn(&channel, |(tx, _)| tx.send_timeout(1, TIMEOUT));
+        let received = channel.1.recv_timeout(TIMEOUT).ok();
+        let returned = sender.join().err().map(|error| error.into_inner());
+        assert_eq!(received.xor(returned), Some(1));
+        received.is_some()
+    });
+}
+
+#[test]
+fn try_send_then_close_loses_nothing() {
+    check_race(Bias::Off, 4, || {
+        let channel = Arc::new(bounded(0));
+        let receiver = spawn(&channel, |(_, rx)| rx.recv().ok());
+        let sent = channel.0.try_send(1).is_ok();
+        channel.0.close();
+        assert_eq!(receiver.join(), sent.then_some(1));
+        sent
+    });
+}
+
+#[test]
+fn try_recv_then_close_duplicates_nothing() {
+    check_race(Bias::Off, 4, || {
+        let channel = Arc::new(bounded(0));
+        let sender = spawn(&channel, |(tx, _)| tx.send(1).err().map(|error| error.0));
+        let received = channel.1.try_recv().ok();
+        channel.1.close();
+        assert_eq!(received.xor(sender.join()), Some(1));
+        received.is_some()
+    });
+}

@@ -1,0 +1,84 @@
+//! Random concurrent calls on two channels must look as if one mutex guarded both.
+//!
+//! `cargo test` records histories from real threads. This records them from shuttle's schedules:
+//!
+//! ```sh
+//! RUSTFLAGS="--cfg anychan_shuttle" cargo test --test linearizability --target-dir target/shuttle
+//! ```
+//!
+//! `ANYCHAN_HISTORIES` sets how many each test checks.
+
+mod calls;
+mod checker;
+mod model;
+mod record;
+mod rejections;
+
+#[cfg(anychan_shuttle)]
+use shuttle::thread;
+#[cfg(not(anychan_shuttle))]
+use std::thread;
+
+use model::Capacities;
+
+fn histories(default: usize) -> usize {
+    let requested = std::env::var("ANYCHAN_HISTORIES").ok();
+    requested.map_or(default, |count| {
+        count.parse().expect("ANYCHAN_HISTORIES is a number")
+    })
+}
+
+fn check_one(capacities: Capacities, seed: u64) {
+    let history = record::run(capacities, seed);
+    assert!(
+        checker::is_linearizable(capacities, &history),
+        "no order explains this history of seed {seed}, capacities {capacities:?}:\n{}",
+        checker::describe(&history)
+    );
+}
+
+#[cfg(not(anychan_shuttle))]
+fn check(capacities: Capacities) {
+    (0..histories(300) as u64).for_each(|seed| check_one(capacities, seed));
+}
+
+/// Half the schedules are uniformly random. The others let threads run long between a few switches.
+#[cfg(anychan_shuttle)]
+fn check(capacities: Capacities) {
+    use shuttle::rand::{Rng, thread_rng};
+    use shuttle::scheduler::{PctScheduler, RandomScheduler};
+
+    let mut config = shuttle::Config::new();
+    // They say that every ordering is taken as `SeqCst`, and that statics are dropped.
+    config.silence_warnings = true;
+    config.stack_size = 1 << 18;
+    let execution = move || check_one(capacities, thread_rng().r#gen());
+    let half = histories(2000).div_ceil(2);
+    shuttle::Runner::new(RandomScheduler::new(half), config.clone()).run(execution);
+    shuttle::Runner::new(PctScheduler::new(5, half), config).run(execution);
+}
+
+#[test]
+fn unbuffered() {
+    check([Some(0), Some(0)]);
+}
+
+#[test]
+fn capacity_one() {
+    check([Some(1), Some(1)]);
+}
+
+#[test]
+fn capacity_two() {
+    check([Some(2), Some(2)]);
+}
+
+#[test]
+fn unbounded() {
+    check([None, None]);
+}
+
+#[test]
+fn unbuffered_beside_buffered() {
+    check([Some(0), Some(1)]);
+}
