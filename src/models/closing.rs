@@ -8,7 +8,7 @@ use crate::{RecvError, SendError, TryRecvError, bounded};
 #[test]
 fn a_send_is_either_received_or_refused() {
     for (capacity, bias) in [(0, Bias::Off), (1, Bias::Off), (1, Bias::On)] {
-        check_race(bias, 1, move || {
+        check_race(bias, 2, move || {
             let channel = Arc::new(bounded(capacity));
             let sender = spawn(&channel, |(tx, _)| tx.send(1));
             let receiver = spawn(&channel, |(_, rx)| rx.recv());

@@ -44,8 +44,8 @@ pub(super) fn outcomes<R: Ord + Send + 'static>(
         begin_execution();
         drop(SideLock::new(()).lock());
         if bias == Bias::On {
-provide_barrier();
-}
+            provide_barrier();
+        }
         let outcome = spawn(&model, |model| model()).join();
         record.lock().unwrap().insert(outcome);
         loom::skip_branch();

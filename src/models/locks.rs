@@ -82,7 +82,7 @@ fn nested_locks_revoke_each_other_without_deadlock() {
         let other = spawn(&locks, |locks| work(&locks.1, locks));
         work(&locks.0, &locks);
         other.join();
-        assert_eq!((*locks.0.lock(), *locks.1.lock()), (4, 4));
+        assert_eq!([&locks.0, &locks.1].map(|lock| *lock.lock()), [4, 4]);
     });
 }
 
@@ -97,7 +97,7 @@ fn a_mark_is_shared_between_locks() {
         add_to_each();
         add_to_each();
         rival.join();
-        assert_eq!((*locks[0].lock(), *locks[1].lock()), (4, 3));
+        assert_eq!(locks.each_ref().map(|lock| *lock.lock()), [4, 3]);
     });
 }
 

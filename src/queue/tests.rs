@@ -98,17 +98,18 @@ impl<const WORDS: usize> Twins<WORDS> {
 
 fn agrees_with_a_deque<const WORDS: usize>() {
     for seed in 0..if cfg!(miri) { 2 } else { 50 } {
-        let (mut rng, witness) = (Rng::with_seed(seed), Rc::new(()));
+        let mut rng = Rng::with_seed(seed);
         let mut twins = Twins::<WORDS> {
             queue: Queue::new(),
             model: VecDeque::new(),
             capacity: usize::MAX,
             pushed: 0,
-            witness: witness.clone(),
+            witness: Rc::new(()),
         };
         (0..400).for_each(|_| twins.step(&mut rng));
+        let witness = Rc::downgrade(&twins.witness);
         drop(twins);
-        assert_eq!(Rc::strong_count(&witness), 1, "seed {seed}");
+        assert_eq!(witness.strong_count(), 0, "seed {seed}");
     }
 }
 

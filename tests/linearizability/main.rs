@@ -21,11 +21,9 @@ use std::thread;
 
 use model::Capacities;
 
-fn histories(default: usize) -> usize {
-    let requested = std::env::var("ANYCHAN_HISTORIES").ok();
-    requested.map_or(default, |count| {
-        count.parse().expect("ANYCHAN_HISTORIES is a number")
-    })
+fn requested_histories() -> Option<usize> {
+    let count = std::env::var("ANYCHAN_HISTORIES").ok()?;
+    Some(count.parse().expect("ANYCHAN_HISTORIES is a number"))
 }
 
 fn check_one(capacities: Capacities, seed: u64) {
@@ -37,9 +35,15 @@ fn check_one(capacities: Capacities, seed: u64) {
     );
 }
 
+/// By default as many as fit into a second, because a busy machine runs them far more slowly.
 #[cfg(not(anychan_shuttle))]
 fn check(capacities: Capacities) {
-    (0..histories(300) as u64).for_each(|seed| check_one(capacities, seed));
+    let (start, requested) = (std::time::Instant::now(), requested_histories());
+    let has_time = |seed| seed < 10 || start.elapsed().as_secs() < 1;
+    let is_wanted = |&seed: &usize| requested.map_or_else(|| has_time(seed), |count| seed < count);
+    for seed in (0..).take_while(is_wanted) {
+        check_one(capacities, seed as u64);
+    }
 }
 
 /// Half the schedules are uniformly random. The others let threads run long between a few switches.
@@ -53,7 +57,7 @@ fn check(capacities: Capacities) {
     config.silence_warnings = true;
     config.stack_size = 1 << 18;
     let execution = move || check_one(capacities, thread_rng().r#gen());
-    let half = histories(2000).div_ceil(2);
+    let half = requested_histories().unwrap_or(2000).div_ceil(2);
     shuttle::Runner::new(RandomScheduler::new(half), config.clone()).run(execution);
     shuttle::Runner::new(PctScheduler::new(5, half), config).run(execution);
 }

@@ -44,7 +44,9 @@ impl Shadows {
         for (thread, shadow) in self.0.iter().enumerate() {
             if shadow.has_read.swap(false, Relaxed) && Some(thread) != writer {
                 // Fails, so it leaves no stale value to explore, but still counts as a write.
-                let _ = shadow.visible.compare_exchange(true, true, Relaxed, Relaxed);
+                let _ = shadow
+                    .visible
+                    .compare_exchange(true, true, Relaxed, Relaxed);
             }
         }
         write()
