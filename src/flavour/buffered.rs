@@ -339,8 +339,8 @@ impl<T> Gauge for Buffered<T> {
 
     #[inline(always)]
     fn is_closed(&self) -> bool {
-        // Relaxed: exact under either lock (rule 1). `Control::is_closed` adds a fence.
-        self.closed.load(Ordering::Relaxed)
+        // Exact under either lock (rule 1). Without one, Acquire pairs with the Release in `close`.
+        self.closed.load(Ordering::Acquire)
     }
 
     fn stats(&self) -> Stats {
@@ -446,8 +446,8 @@ impl<T> Flavour for Buffered<T> {
     fn close(&self, leftovers: Leftovers, wakeups: &mut Wakeups) -> (bool, Option<Backlog<T>>) {
         let (mut back, mut front) = self.queue.both();
         let was_open = !self.is_closed();
-        // Relaxed: both locks are held (rule 1).
-        self.closed.store(true, Ordering::Relaxed);
+        // Release pairs with the Acquire in `is_closed`: whoever sees the flag sees the closer's work.
+        self.closed.store(true, Ordering::Release);
         back.forget_room();
         back.extra().wake(usize::MAX, &self.receivers_wait, wakeups);
         front.extra().wake(usize::MAX, &self.senders_wait, wakeups);
