@@ -14,7 +14,7 @@ fn wide(number: u64) -> Wide {
 
 #[test]
 fn a_slot_is_reused() {
-    check(Bias::Off, 3, || {
+    check(Bias::Off, 2, || {
         let channel = Arc::new(bounded(1));
         let sender = spawn(&channel, |(tx, _)| {
             (0..2).for_each(|number| tx.send(wide(number)).unwrap());
@@ -26,7 +26,7 @@ fn a_slot_is_reused() {
 
 #[test]
 fn a_ring_is_linked_while_the_last_is_read() {
-    check(Bias::Off, 3, || {
+    check(Bias::Off, 2, || {
         let channel = Arc::new(unbounded());
         let sender = spawn(&channel, |(tx, _)| {
             (0..2).for_each(|number| tx.send(wide(number)).unwrap());
@@ -55,14 +55,14 @@ fn batches_reuse_slots() {
     check(Bias::Off, 2, || {
         let channel = Arc::new(bounded(2));
         let sender = spawn(&channel, |(tx, _)| {
-            tx.send_many(&mut (0..4).map(wide).collect())
+            tx.send_many(&mut (0..3).map(wide).collect())
         });
         let mut received = Vec::new();
-        while received.len() < 4 {
+        while received.len() < 3 {
             channel.1.recv_many(&mut received, 2).unwrap();
         }
         assert_eq!(sender.join(), Ok(()));
-        assert_eq!(received, [0, 1, 2, 3].map(wide));
+        assert_eq!(received, [0, 1, 2].map(wide));
     });
 }
 

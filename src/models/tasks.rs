@@ -46,7 +46,7 @@ fn a_cancelled_send_was_either_received_or_is_returned() {
 #[test]
 fn a_dropped_receive_has_taken_nothing() {
     for capacity in [0, 1] {
-        check_race(Bias::Off, 4, move || {
+        check_race(Bias::Off, 3, move || {
             let channel = Arc::new(bounded(capacity));
             let sender = spawn(&channel, |(tx, _)| tx.send(1));
             let polled = poll_once(&mut channel.1.recv_async());

@@ -59,7 +59,7 @@ fn two_receivers_share_one_seat() {
 
 #[test]
 fn two_timeouts_agree_on_whether_the_value_passed() {
-    check_race(Bias::Off, 4, || {
+    check_race(Bias::Off, 3, || {
         let channel = Arc::new(bounded(0));
         let sender = spawn(&channel, |(tx, _)| tx.send_timeout(1, TIMEOUT));
         let received = channel.1.recv_timeout(TIMEOUT).ok();

@@ -1,7 +1,7 @@
 //! loom's atomics, with two of their faults mended.
 //!
 //! 1. loom leaves a store unordered with a concurrent exchange, which no processor does, and a
-//!    waiter may then never see a lock released. So here a store is an exchange.
+//!    waiter may then never see a lock released. So here a store first looks at the latest value.
 //! 2. loom tries a write ahead of only the latest read, which is often the writer's own, and so
 //!    misses schedules. So here each thread also reads a shadow of its own, which writers touch.
 
@@ -69,7 +69,11 @@ macro_rules! atomics {
 
             pub(crate) fn store(&self, value: $value, ordering: Ordering) {
                 super::note_progress();
-                self.swap(value, ordering);
+                // Changes nothing, whether or not it fails. No thread may run between the two.
+                let _ = self.compare_exchange(!value, !value, Relaxed, Relaxed);
+                loom::stop_exploring();
+                self.0.store(value, ordering);
+                loom::explore();
             }
 
             pub(crate) fn compare_exchange(
