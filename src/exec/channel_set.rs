@@ -1,9 +1,9 @@
 //! The channels that one group answers for.
 
 use std::collections::HashMap;
+use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::{fmt, mem};
 
 use parking_lot::Mutex;
 
@@ -140,7 +140,7 @@ impl Member {
 }
 
 /// One of a group's channels was closed with a cause, so its readers saw only part of the data.
-#[derive(thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[error("{target} was aborted{when}: {cause}")]
 pub(super) struct Aborted {
     target: Target,
@@ -154,11 +154,5 @@ impl Aborted {
     pub(super) fn before_start(self) -> Self {
         let when = " before the group started, and not reset";
         Self { when, ..self }
-    }
-}
-
-impl fmt::Debug for Aborted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use super::BoxError;
+use super::{BoxError, OpError};
 use crate::Cause;
 
 /// Why a [`Group`](super::Group) failed. Its channels are aborted with this as their cause.
@@ -14,8 +14,8 @@ use crate::Cause;
 ///
 /// | What happened | Downcasts to |
 /// |---|---|
-/// | A task returned an error | [`OpError`](super::OpError), and that error |
-/// | A task panicked | [`OpError`](super::OpError), and [`Panicked`] |
+/// | A task returned an error | [`OpError`], and that error |
+/// | A task panicked | [`OpError`], and [`Panicked`] |
 /// | The main block returned an error | that error |
 /// | A sealed group came to a standstill | [`Deadlock`](super::Deadlock) |
 /// | One of the channels, or the [`Monitor`](super::Monitor), was given a cause | that cause |
@@ -79,7 +79,11 @@ impl fmt::Display for GroupError {
 
 impl fmt::Debug for GroupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.0, f)
+        // `unwrap` and `main` print this form, so it reads as a report too.
+        match self.0.downcast_ref::<OpError>() {
+            Some(report) => fmt::Debug::fmt(report, f),
+            None => fmt::Display::fmt(self, f),
+        }
     }
 }
 

@@ -103,7 +103,7 @@ impl fmt::Display for Wait {
 /// The error of a [sealed](super::Group::sealed) group in which everyone waits for someone else.
 ///
 /// It prints one line for each [`Wait`].
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Deadlock {
     pub(super) waits: Vec<Wait>,
 }
@@ -121,12 +121,6 @@ impl fmt::Display for Deadlock {
         self.waits
             .iter()
             .try_for_each(|wait| write!(f, "\n  {wait}"))
-    }
-}
-
-impl fmt::Debug for Deadlock {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 
