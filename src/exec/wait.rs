@@ -95,6 +95,8 @@ impl fmt::Display for Wait {
         }
         if self.timed {
             f.write_str(", with a time limit")?;
+        } else if self.operations.is_empty() {
+            f.write_str(" for ever")?;
         }
         Ok(())
     }
