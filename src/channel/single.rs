@@ -23,35 +23,41 @@ impl<T> Channel<T> {
             return Ok(());
         }
         cold_path();
+        self.send_slowly(value, wait, refuse)
+    }
+
+    /// `explain` makes the error.
+    #[inline(always)]
+    pub(crate) fn recv<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
+        match self.take_quickly() {
+            Some(value) => Ok(value),
+            None => self.recv_slowly(wait, explain),
+        }
+    }
+
+    #[inline(never)]
+    fn send_slowly<E>(
+        &self,
+        value: T,
+        wait: &Wait,
+        refuse: impl FnOnce(Miss, T) -> E,
+    ) -> Result<(), E> {
         let mut unsent = Some(value);
-        match (self.send_slowly(&mut unsent, wait), unsent) {
+        if let Some(buffered) = self.buffered()
+            && buffered.push(&mut unsent, wait.may_block()).is_ok()
+        {
+            return Ok(());
+        }
+        let mut call = Call::new(self, Outgoing(&mut unsent));
+        self.complete(&mut call, *wait);
+        match (call.outcome, unsent) {
             (Err(miss), Some(value)) => Err(refuse(miss, value)),
             _ => Ok(()),
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn recv(&self, wait: &Wait) -> Result<T, Miss> {
-        match self.take_quickly() {
-            Some(value) => Ok(value),
-            None => self.recv_slowly(wait),
-        }
-    }
-
     #[inline(never)]
-    fn send_slowly(&self, value: &mut Option<T>, wait: &Wait) -> Result<(), Miss> {
-        if let Some(buffered) = self.buffered()
-            && buffered.push(value, wait.may_block()).is_ok()
-        {
-            return Ok(());
-        }
-        let mut call = Call::new(self, Outgoing(value));
-        self.complete(&mut call, *wait);
-        call.outcome
-    }
-
-    #[inline(never)]
-    fn recv_slowly(&self, wait: &Wait) -> Result<T, Miss> {
+    fn recv_slowly<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
         if let Some(buffered) = self.buffered()
             && let Ok(value) = buffered.pop(wait.may_block())
         {
@@ -59,7 +65,7 @@ impl<T> Channel<T> {
         }
         let mut call = Call::new(self, Incoming(None));
         self.complete(&mut call, *wait);
-        call.received()
+        call.received().map_err(explain)
     }
 
     #[inline(never)]

@@ -46,10 +46,8 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
     }
 
     fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError> {
-        match self.recv(wait) {
-            Ok(value) => Ok(AnyValue::new(value)),
-            Err(miss) => Err(self.explain(miss, Direction::Recv, wait)),
-        }
+        self.recv(wait, move |miss| self.explain(miss, Direction::Recv, wait))
+            .map(AnyValue::new)
     }
 }
 

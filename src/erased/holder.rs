@@ -1,6 +1,7 @@
 //! Both sides of an erased channel, or none yet.
 
 use std::fmt;
+use std::hint::cold_path;
 use std::sync::Arc;
 
 use super::{AnyChannel, AnyReceiver, AnySender, ElementType, Erased};
@@ -120,7 +121,10 @@ impl ChannelHolder {
     pub(crate) fn sending(&self) -> Result<&Erased<true>, ChannelError> {
         match &self.0 {
             Some((sender, _)) => Ok(&sender.0),
-            None => Err(ChannelError::UNINITIALIZED),
+            None => {
+                cold_path();
+                Err(ChannelError::UNINITIALIZED)
+            }
         }
     }
 
@@ -128,7 +132,10 @@ impl ChannelHolder {
     pub(crate) fn receiving(&self) -> Result<&Erased<false>, ChannelError> {
         match &self.0 {
             Some((_, receiver)) => Ok(&receiver.0),
-            None => Err(ChannelError::UNINITIALIZED),
+            None => {
+                cold_path();
+                Err(ChannelError::UNINITIALIZED)
+            }
         }
     }
 

@@ -26,9 +26,9 @@ impl<T> Receiver<T> {
     /// assert_eq!(rx.recv(), Ok(1));
     /// assert_eq!(rx.recv(), Err(anychan::RecvError));
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn recv(&self) -> Result<T, RecvError> {
-        self.0.recv(&Wait::Forever).map_err(|_| RecvError)
+        self.0.recv(&Wait::Forever, |_| RecvError)
     }
 
     /// Takes a value if there is one.
@@ -39,9 +39,9 @@ impl<T> Receiver<T> {
     /// tx.send(1).unwrap();
     /// assert_eq!(rx.try_recv(), Ok(1));
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.0.recv(&Wait::No).map_err(|miss| match miss {
+        self.0.recv(&Wait::No, |miss| match miss {
             Miss::NotReady => TryRecvError::Empty,
             Miss::Closed => TryRecvError::Disconnected,
         })
@@ -55,15 +55,15 @@ impl<T> Receiver<T> {
     /// let (_tx, rx) = anychan::unbounded::<u8>();
     /// assert!(rx.recv_timeout(Duration::from_millis(1)).unwrap_err().is_timeout());
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.0.recv(&Wait::For(timeout)).map_err(timeout_error)
+        self.0.recv(&Wait::For(timeout), timeout_error)
     }
 
     /// As [`recv`](Self::recv), waiting no later than `deadline`.
-    #[inline]
+    #[inline(always)]
     pub fn recv_deadline(&self, deadline: Instant) -> Result<T, RecvTimeoutError> {
-        self.0.recv(&Wait::Until(deadline)).map_err(timeout_error)
+        self.0.recv(&Wait::Until(deadline), timeout_error)
     }
 
     /// Waits for a value, then appends up to `limit` to `values` and returns how many. A limit of
@@ -95,7 +95,7 @@ impl<T> Receiver<T> {
     /// assert_eq!(rx.recv_async().await, Ok(1));
     /// # });
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn recv_async(&self) -> RecvFuture<'_, T> {
         RecvFuture(Receiving::new(&*self.0))
     }
