@@ -48,6 +48,7 @@ impl<V> Drop for Unsent<'_, V> {
 
 impl<E: Endpoint + ?Sized> Cargo<E> for Unsent<'_, E::Value> {
     const DIRECTION: Direction = Direction::Send;
+    const IS_BATCH: bool = true;
 
     fn slot(&mut self) -> &mut Option<E::Value> {
         &mut self.next
@@ -97,6 +98,7 @@ impl<'a, V> Collected<'a, V> {
 
 impl<E: Endpoint + ?Sized> Cargo<E> for Collected<'_, E::Value> {
     const DIRECTION: Direction = Direction::Recv;
+    const IS_BATCH: bool = true;
 
     fn slot(&mut self) -> &mut Option<E::Value> {
         &mut self.gift

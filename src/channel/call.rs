@@ -5,7 +5,7 @@ use std::mem;
 use std::ops::Deref;
 
 use super::Control;
-use crate::flavour::{Enrolment, Miss, Parcel, Port, Withdrawn};
+use crate::flavour::{Detour, Enrolment, Miss, Parcel, Port, Withdrawn};
 use crate::sync::Patience;
 use crate::wait::{ChannelId, Direction, Enlisted, Operation, Ticket, Waiter};
 
@@ -15,32 +15,34 @@ pub(crate) trait Endpoint: Control {
 
     fn port(&self) -> &dyn Port<Value = Self::Value>;
 
-    /// Sends by the inlined fast path, if there is one and it is open.
-    fn give_quickly(&self, _value: &mut Option<Self::Value>) -> bool {
-        false
+    /// Sends by the inlined fast path, if there is one.
+    fn give_quickly(&self, _value: &mut Option<Self::Value>) -> Result<(), Detour> {
+        Err(Detour::Slower)
     }
 
-    /// Receives by the inlined fast path, if there is one and it is open.
-    fn take_quickly(&self) -> Option<Self::Value> {
-        None
+    /// Receives by the inlined fast path, if there is one.
+    fn take_quickly(&self) -> Result<Self::Value, Detour> {
+        Err(Detour::Slower)
     }
 
     #[inline(always)]
     fn give(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        if self.give_quickly(value) {
-            Ok(())
-        } else {
-            self.port().give(value)
+        match self.give_quickly(value) {
+            Ok(()) => Ok(()),
+            Err(Detour::NotReady) => Err(Miss::NotReady),
+            Err(Detour::Slower) => self.port().give(value),
         }
     }
 
     #[inline(always)]
     fn take(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        *value = self.take_quickly();
-        if value.is_some() {
-            Ok(())
-        } else {
-            self.port().take(value)
+        match self.take_quickly() {
+            Ok(taken) => {
+                *value = Some(taken);
+                Ok(())
+            }
+            Err(Detour::NotReady) => Err(Miss::NotReady),
+            Err(Detour::Slower) => self.port().take(value),
         }
     }
 }
@@ -48,6 +50,8 @@ pub(crate) trait Endpoint: Control {
 /// Where a call's values come from or go to.
 pub(crate) trait Cargo<E: Endpoint + ?Sized> {
     const DIRECTION: Direction;
+    /// Whether an attempt may move more than the value in `slot`.
+    const IS_BATCH: bool = false;
 
     /// The value to send next, or the place for one received.
     fn slot(&mut self) -> &mut Option<E::Value>;
@@ -177,8 +181,10 @@ where
 
     #[inline]
     fn spin(&mut self, patience: &mut Patience) -> bool {
-        if !self.is_rendezvous() {
+        if C::IS_BATCH && !self.is_rendezvous() {
             return self.spin_on_hint(patience);
+        } else if C::IS_BATCH && self.attempt() {
+            return true;
         }
         let outcome = self
             .channel
@@ -224,7 +230,8 @@ where
     }
 
     fn describe(&self, waits: &mut Vec<(ChannelId, Direction)>) {
-        if self.ticket.is_some() {
+        // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
+        if self.ticket.is_some() && !self.channel.is_timer() {
             waits.push((self.channel.id(), C::DIRECTION));
         }
     }

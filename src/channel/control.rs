@@ -40,6 +40,8 @@ pub(crate) trait Control {
     /// Whether partners find each other only by waiting.
     fn is_rendezvous(&self) -> bool;
 
+    fn is_timer(&self) -> bool;
+
     /// Whether this came from [`never`](crate::never).
     fn is_never(&self) -> bool;
 
@@ -183,8 +185,8 @@ impl<C: Control + ?Sized> Operation for AwaitClosed<'_, C> {
         !self.looks_ready()
     }
 
-    fn spin(&mut self, patience: &mut Patience) -> bool {
-        self.spin_on_hint(patience)
+    fn spin(&mut self, _: &mut Patience) -> bool {
+        self.attempt()
     }
 
     fn enlist(&mut self, waiter: Waiter) -> Enlisted {

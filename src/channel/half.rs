@@ -73,6 +73,10 @@ impl<C: Control + ?Sized, const SENDS: bool> Deref for Half<C, SENDS> {
 
 impl<C: Control + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
     fn drop(&mut self) {
+        if Arc::strong_count(&self.0) == 1 {
+            // Nobody is left to see it close, and the channel drops its own backlog.
+            return;
+        }
         if SENDS && thread::panicking() {
             self.lifecycle().note_sender_panic();
         }

@@ -6,17 +6,14 @@ mod control;
 mod half;
 mod single;
 
-use std::hint::cold_path;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::thread;
 
 pub(crate) use self::batch::{recv_many, recv_many_async, send_many, send_many_async};
 pub(crate) use self::call::{Arm, Call, Cargo, Endpoint, Incoming, Outgoing};
 pub(crate) use self::control::{Closing, Control, Lifecycle, closed_async};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
 pub(crate) use self::single::{Receiving, Sending, force_send};
-use crate::flavour::{Buffered, Flavour, Gauge, Port, Timer, Unbuffered};
+use crate::flavour::{Buffered, Detour, Flavour, Gauge, Port, Timer, Unbuffered};
 use crate::sync::{Ordering, fence};
 use crate::wait::{Direction, Wakeups};
 
@@ -54,10 +51,10 @@ impl<T> Channel<T> {
     }
 
     #[inline(always)]
-    fn buffered(&self) -> Option<&Buffered<T>> {
+    fn buffered(&self) -> Result<&Buffered<T>, Detour> {
         match &self.kind {
-            Kind::Buffered(buffered) => Some(buffered),
-            _ => None,
+            Kind::Buffered(buffered) => Ok(buffered),
+            _ => Err(Detour::Slower),
         }
     }
 
@@ -87,6 +84,10 @@ impl<T> Control for Channel<T> {
         matches!(self.kind, Kind::Unbuffered(_))
     }
 
+    fn is_timer(&self) -> bool {
+        matches!(self.kind, Kind::Timer(_))
+    }
+
     fn is_never(&self) -> bool {
         matches!(&self.kind, Kind::Timer(timer) if timer.is_never())
     }
@@ -109,13 +110,7 @@ impl<T> Control for Channel<T> {
         // Pairs with the fence in `Control::is_closed`, to order closing with the user's atomics.
         fence(Ordering::SeqCst);
         drop(wakeups);
-        // A value's panic reaches the caller, unless that would abort a thread already unwinding.
-        if backlog.is_some()
-            && let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| drop(backlog)))
-            && !thread::panicking()
-        {
-            panic::resume_unwind(panic);
-        }
+        drop(backlog);
         was_open
     }
 }
@@ -129,23 +124,16 @@ impl<T> Endpoint for Channel<T> {
     }
 
     #[inline(always)]
-    fn give_quickly(&self, value: &mut Option<T>) -> bool {
-        if let Some(mut back) = self.buffered().and_then(Buffered::open_back)
-            && let Some(value) = value.take()
-        {
+    fn give_quickly(&self, value: &mut Option<T>) -> Result<(), Detour> {
+        let mut back = self.buffered()?.open_back()?;
+        if let Some(value) = value.take() {
             back.push(value);
-            return true;
         }
-        cold_path();
-        false
+        Ok(())
     }
 
     #[inline(always)]
-    fn take_quickly(&self) -> Option<T> {
-        let Some(mut front) = self.buffered().and_then(Buffered::open_front) else {
-            cold_path();
-            return None;
-        };
-        Some(front.pop())
+    fn take_quickly(&self) -> Result<T, Detour> {
+        Ok(self.buffered()?.open_front()?.pop())
     }
 }

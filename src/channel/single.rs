@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::task::{Context, Poll, ready};
 
 use super::{Call, Channel, Endpoint, Incoming, Kind, Outgoing};
-use crate::flavour::{Buffered, Miss};
+use crate::flavour::{Buffered, Detour, Miss};
 use crate::wait::{Operation, Polled, Wait, block_on, wait_out};
 
 impl<T> Channel<T> {
@@ -18,7 +18,7 @@ impl<T> Channel<T> {
         wait: &Wait,
         refuse: impl FnOnce(Miss, T) -> E,
     ) -> Result<(), E> {
-        if let Some(mut back) = self.buffered().and_then(Buffered::open_back) {
+        if let Ok(mut back) = self.buffered().and_then(Buffered::open_back) {
             back.push(value);
             return Ok(());
         }
@@ -30,8 +30,11 @@ impl<T> Channel<T> {
     #[inline(always)]
     pub(crate) fn recv<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
         match self.take_quickly() {
-            Some(value) => Ok(value),
-            None => self.recv_slowly(wait, explain),
+            Ok(value) => Ok(value),
+            Err(_) => {
+                cold_path();
+                self.recv_slowly(wait, explain)
+            }
         }
     }
 
@@ -43,7 +46,7 @@ impl<T> Channel<T> {
         refuse: impl FnOnce(Miss, T) -> E,
     ) -> Result<(), E> {
         let mut unsent = Some(value);
-        if let Some(buffered) = self.buffered()
+        if let Ok(buffered) = self.buffered()
             && buffered.push(&mut unsent, wait.may_block()).is_ok()
         {
             return Ok(());
@@ -58,7 +61,7 @@ impl<T> Channel<T> {
 
     #[inline(never)]
     fn recv_slowly<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
-        if let Some(buffered) = self.buffered()
+        if let Ok(buffered) = self.buffered()
             && let Ok(value) = buffered.pop(wait.may_block())
         {
             return Ok(value);
@@ -115,18 +118,25 @@ impl<H: Deref<Target: Endpoint>> Sending<H> {
     /// Fails, with the value, if the channel is closed.
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
+        let mut detour = Detour::Slower;
         if self.0.is_fresh() {
             let call = &mut self.0.operation;
-            if call.channel.give_quickly(&mut call.cargo.0) {
-                return Poll::Ready(Ok(()));
+            match call.channel.give_quickly(&mut call.cargo.0) {
+                Ok(()) => return Poll::Ready(Ok(())),
+                Err(reason) => detour = reason,
             }
         }
-        self.poll_slowly(cx)
+        cold_path();
+        self.poll_slowly(cx, detour)
     }
 
     #[inline(never)]
-    fn poll_slowly(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
-        ready!(self.0.poll(cx));
+    fn poll_slowly(
+        &mut self,
+        cx: &mut Context<'_>,
+        detour: Detour,
+    ) -> Poll<Result<(), ValueOf<H>>> {
+        ready!(self.0.resume(cx, detour == Detour::NotReady, None));
         Poll::Ready(self.0.operation.cargo.0.take().map_or(Ok(()), Err))
     }
 
@@ -158,17 +168,24 @@ impl<H: Deref<Target: Endpoint>> Receiving<H> {
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
         ready!(self.0.poll_fairness(cx));
-        if self.0.is_fresh()
-            && let Some(value) = self.0.operation.channel.take_quickly()
-        {
-            return Poll::Ready(Ok(value));
+        let mut detour = Detour::Slower;
+        if self.0.is_fresh() {
+            match self.0.operation.channel.take_quickly() {
+                Ok(value) => return Poll::Ready(Ok(value)),
+                Err(reason) => detour = reason,
+            }
         }
-        self.poll_slowly(cx)
+        cold_path();
+        self.poll_slowly(cx, detour)
     }
 
     #[inline(never)]
-    fn poll_slowly(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
-        ready!(self.0.poll(cx));
+    fn poll_slowly(
+        &mut self,
+        cx: &mut Context<'_>,
+        detour: Detour,
+    ) -> Poll<Result<ValueOf<H>, Miss>> {
+        ready!(self.0.resume(cx, detour == Detour::NotReady, None));
         Poll::Ready(self.0.operation.received())
     }
 

@@ -2,7 +2,6 @@
 //! and keeps the lists of those who wait for them.
 
 mod buffered;
-mod pace;
 mod timer;
 mod unbuffered;
 
@@ -24,6 +23,15 @@ use crate::wait::{Direction, Ticket, Waiter, Wakeups};
 pub(crate) enum Miss {
     NotReady,
     Closed,
+}
+
+/// Why a call left the fast path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detour {
+    /// The full attempt would find the same.
+    NotReady,
+    /// It takes the full attempt to tell.
+    Slower,
 }
 
 /// The answer to a waiter that asks to join a list.
@@ -151,15 +159,17 @@ pub(crate) trait Port {
         self.take(&mut value).map(|()| values.extend(value))
     }
 
-    /// Waits where a running partner will find the call, for as long as `patience` lasts. Only an
-    /// unbuffered channel has such a place.
+    /// Gives or takes one value, waiting awake for as long as `patience` lasts.
     fn meet(
         &self,
-        _: Direction,
-        _value: &mut Option<Self::Value>,
+        direction: Direction,
+        value: &mut Option<Self::Value>,
         _: &mut Patience,
     ) -> Result<(), Miss> {
-        Err(Miss::NotReady)
+        match direction {
+            Direction::Send => self.give(value),
+            Direction::Recv => self.take(value),
+        }
     }
 
     fn enlist_sender(&self, parcel: Parcel<'_, Self::Value>, waiter: Waiter) -> Enrolment;

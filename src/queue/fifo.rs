@@ -9,7 +9,9 @@
 
 use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{self, NonNull};
+use std::thread;
 
 use super::ring::{Link, Ring};
 use crate::sync::{AtomicU64, AtomicUsize, Guard, Ordering, SideLock, note_access};
@@ -87,7 +89,7 @@ fn distance(from: u64, to: u64) -> usize {
 }
 
 impl<T, X: Default> Queue<T, X> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new() -> Self {
         let end = || {
             let (cursor, extra) = (Cursor::at(ORIGIN), X::default());
@@ -118,20 +120,6 @@ impl<T, X> Queue<T, X> {
     pub(crate) fn front(&self) -> Front<'_, T, X> {
         let end = self.front.value.lock();
         Front { end, queue: self }
-    }
-
-    /// The back, if its lock is biased to this thread.
-    #[inline(always)]
-    pub(crate) fn own_back(&self) -> Option<Back<'_, T, X>> {
-        let end = self.back.value.enter_biased()?;
-        Some(Back { end, queue: self })
-    }
-
-    /// The front, if its lock is biased to this thread.
-    #[inline(always)]
-    pub(crate) fn own_front(&self) -> Option<Front<'_, T, X>> {
-        let end = self.front.value.enter_biased()?;
-        Some(Front { end, queue: self })
     }
 
     /// Holds the producer still, on behalf of a consumer.
@@ -193,11 +181,10 @@ impl<T, X> Queue<T, X> {
 
 impl<T, X> Drop for Queue<T, X> {
     fn drop(&mut self) {
-        let backlog = {
-            let (mut back, mut front) = self.both();
-            front.cut_off(&mut back)
-        };
-        drop(backlog);
+        let tail = self.back.value.get_mut().cursor.position;
+        let mut cursor = mem::replace(&mut self.front.value.get_mut().cursor, Cursor::at(tail));
+        cursor.reach_for(tail, self.first_link());
+        drop(Backlog { cursor, tail });
     }
 }
 
@@ -314,6 +301,31 @@ impl<T, X> Back<'_, T, X> {
         // SAFETY: below the limit, the slot is in the ring and vacant (rule 3).
         unsafe { slot.write(value) };
         self.advance(position.wrapping_add(1));
+    }
+
+    /// How many values have ever been pushed.
+    #[inline]
+    pub(crate) fn pushed(&self) -> u64 {
+        self.end.cursor.position.wrapping_sub(ORIGIN)
+    }
+
+    /// Takes back the newest value. Panics unless it is still queued, in the current ring.
+    pub(crate) fn unpush(&mut self, front: &mut Front<'_, T, X>) -> T {
+        let Cursor {
+            ring,
+            position,
+            ring_start,
+            ..
+        } = self.end.cursor;
+        assert!(ptr::eq(self.queue, front.queue) && position != ring_start);
+        assert!(position != front.end.cursor.position);
+        front.end.cursor.limit = front.end.cursor.position;
+        self.advance(position.wrapping_sub(1));
+        self.forget_room();
+        let slot = ring.slot(position.wrapping_sub(1)).0;
+        note_access(slot, 1);
+        // SAFETY: the slot holds a value (rule 1), and both ends now count it as vacant.
+        unsafe { slot.read() }
     }
 
     /// Moves as many values as fit into one stretch of known room, and returns how many.
@@ -446,7 +458,19 @@ impl<T, X> Front<'_, T, X> {
 }
 
 impl<T> Drop for Backlog<T> {
+    /// A value's panic reaches the caller, unless that would abort a thread already unwinding.
     fn drop(&mut self) {
+        if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| self.clear()))
+            && !thread::panicking()
+        {
+            panic::resume_unwind(panic);
+        }
+    }
+}
+
+impl<T> Backlog<T> {
+    /// Only for `drop`.
+    fn clear(&mut self) {
         let (cursor, no_link) = (&mut self.cursor, Link::new());
         // The last pass, with nothing left, leaves any ring that was linked but never used.
         loop {

@@ -136,7 +136,11 @@ impl<A: Arms> Operation for Choice<A> {
     }
 
     fn spin(&mut self, patience: &mut Patience) -> bool {
-        self.may_spin() && self.spin_on_hint(patience)
+        if self.may_spin() {
+            self.spin_on_hint(patience)
+        } else {
+            self.attempt()
+        }
     }
 
     fn enlist(&mut self, waiter: Waiter) -> Enlisted {

@@ -1,6 +1,6 @@
 //! Select over a list of arms that is known only at run time.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::future::poll_fn;
 use std::ops::Deref;
@@ -49,7 +49,7 @@ use crate::{AnyValue, ChannelError, ElementType, Refused};
 pub struct Select<'a, T = AnyValue> {
     choice: Choice<Roster<'a, T>>,
     /// From an arm's number to its key in the roster.
-    keys: HashMap<usize, usize>,
+    keys: BTreeMap<usize, usize>,
     next_number: usize,
     offers: Slab<Offer<T>>,
     receive_arms: usize,
@@ -100,7 +100,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     pub fn new() -> Self {
         Self {
             choice: Choice::new(Roster::new(), false),
-            keys: HashMap::new(),
+            keys: BTreeMap::new(),
             next_number: 0,
             offers: Slab::new(),
             receive_arms: 0,

@@ -162,6 +162,7 @@ macro_rules! __select {
     (@match $picked:ident) => { match $picked {} };
     (@match $picked:ident { ($($pattern:pat)?) $body:expr } $($later:tt)*) => {
         match $picked {
+            #[allow(unused_braces)]
             $crate::__support::Picked::First(_result) => {
                 $(let $pattern = _result;)?
                 $body

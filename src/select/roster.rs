@@ -196,21 +196,21 @@ impl<'a, T> Roster<'a, T> {
                 is_in_play,
                 ..
             } = &mut self.entries[key];
-            match *offer {
-                Some(offer) if !contender.is_live() => {
-                    if self.switched_off.len() <= offer {
-                        self.switched_off.resize_with(offer + 1, Vec::new);
-                    }
-                    self.switched_off[offer].push(key);
+            let can_stand = offer.is_none() || !contender.is_rendezvous();
+            let is_standing = can_stand
+                && matches!(
+                    contender.enlist(Waiter::standing(selector, key)),
+                    Enlisted::Waiting { until: None }
+                );
+            if !is_standing {
+                contender.withdraw();
+                let Some(offer) = offer.filter(|_| !contender.is_live()) else {
+                    continue;
+                };
+                if self.switched_off.len() <= offer {
+                    self.switched_off.resize_with(offer + 1, Vec::new);
                 }
-                Some(_) if contender.is_rendezvous() => continue,
-                _ => {
-                    let enlisted = contender.enlist(Waiter::standing(selector, key));
-                    if !matches!(enlisted, Enlisted::Waiting { until: None }) {
-                        contender.withdraw();
-                        continue;
-                    }
-                }
+                self.switched_off[offer].push(key);
             }
             *is_in_play = false;
             self.in_play.swap_remove(place);
@@ -273,7 +273,11 @@ impl<T> Operation for Round<'_, '_, T> {
     }
 
     fn spin(&mut self, patience: &mut Patience) -> bool {
-        self.0.may_spin() && self.spin_on_hint(patience)
+        if self.0.may_spin() {
+            self.spin_on_hint(patience)
+        } else {
+            self.attempt()
+        }
     }
 
     fn enlist(&mut self, waiter: Waiter) -> Enlisted {

@@ -9,14 +9,15 @@ use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
 const SPINS: u32 = tuned(128, 1);
 /// Enough for a turn to reach a partner that shares this core with a few other threads.
 const YIELDS: u32 = tuned(16, 0);
-/// A thread stops spinning after this many waits in a row that spinning did not end.
+/// A poll holds up the other tasks of its thread, so it spins less, and never yields.
+const SPINS_IN_POLL: u32 = tuned(64, 1);
+/// Spinning stops after this many waits in a row that it did not end.
 const TOLERATED_MISSES: u32 = 8;
-/// It then spins on one wait in this many, to notice when a partner runs beside it again.
-const PROBE_INTERVAL: u32 = 64;
 
 per_thread! {
-    /// Waits in a row that spinning did not end. High on one core and on quiet channels.
-    static MISSES: Cell<u32> = const { Cell::new(0) };
+    /// Waits in a row that spinning did not end, in blocking calls and in polls. High on one core,
+    /// on a single-threaded runtime and on quiet channels.
+    static MISSES: [Cell<u32>; 2] = const { [Cell::new(0), Cell::new(0)] };
 }
 
 /// Burns a moment without touching shared memory.
@@ -27,23 +28,96 @@ pub(crate) fn pause(spins: u32) {
     }
 }
 
-/// What one blocking call may spend awake, waiting for a partner.
+#[derive(Clone, Copy)]
+enum Caller {
+    Thread,
+    Task,
+}
+
+impl Caller {
+    #[inline(always)]
+    fn with_misses<R>(self, access: impl FnOnce(&Cell<u32>) -> R) -> R {
+        MISSES.with(|misses| access(&misses[self as usize]))
+    }
+
+    /// One that has stopped spinning tries again now and then, to notice when a partner runs
+    /// beside it. A task's waits are far cheaper than a thread's, so it tries ever more seldom.
+    #[inline(always)]
+    fn should_spin(self) -> bool {
+        let misses = self.with_misses(Cell::get);
+        misses < TOLERATED_MISSES
+            || match self {
+                Self::Thread => misses.is_multiple_of(64),
+                Self::Task => {
+                    let burst = misses / 4;
+                    burst.is_power_of_two() || burst.is_multiple_of(1024)
+                }
+            }
+    }
+
+    #[inline(always)]
+    fn note_miss(self) {
+        self.with_misses(|misses| misses.set(misses.get().wrapping_add(1)));
+    }
+}
+
+/// What one call may spend awake, waiting for a partner.
 pub(crate) struct Patience {
     spins: u32,
     yields: u32,
+    caller: Caller,
+    has_missed: bool,
     deadline: Option<Instant>,
 }
 
 impl Patience {
+    /// For a blocking call.
     #[inline]
     pub(crate) fn new(deadline: Option<Instant>) -> Self {
-        let misses = MISSES.with(Cell::get);
-        let worth_spinning = misses < TOLERATED_MISSES || misses.is_multiple_of(PROBE_INTERVAL);
         Self {
-            spins: if worth_spinning { SPINS } else { 0 },
+            spins: if Caller::Thread.should_spin() {
+                SPINS
+            } else {
+                0
+            },
             yields: YIELDS,
+            caller: Caller::Thread,
+            has_missed: false,
             deadline,
         }
+    }
+
+    /// For a poll, if its partners have lately been running on other threads.
+    #[inline(always)]
+    pub(crate) fn brief() -> Option<Self> {
+        Caller::Task.should_spin().then_some(Self {
+            spins: SPINS_IN_POLL,
+            yields: 0,
+            caller: Caller::Task,
+            // `note_pending` counts it.
+            has_missed: true,
+            deadline: None,
+        })
+    }
+
+    /// Counts a poll that has to wait, whether or not it spun.
+    #[inline(always)]
+    pub(crate) fn note_pending() {
+        Caller::Task.note_miss();
+    }
+
+    #[inline]
+    pub(crate) fn may_spin(&self) -> bool {
+        self.spins > 0
+    }
+
+    #[inline]
+    pub(crate) fn remains(&self) -> bool {
+        self.spins > 0 || self.yields > 0
+    }
+
+    pub(crate) fn give_up(&mut self) {
+        (self.spins, self.yields) = (0, 0);
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
@@ -55,19 +129,19 @@ impl Patience {
         self.deadline.is_some_and(|at| now() >= at)
     }
 
-    /// Spins, then yields, until `ready`. False once patience has run out.
+    /// Spins, then yields, until `ready`. False once no patience remains.
     #[inline]
     pub(crate) fn wait_for(&mut self, mut ready: impl FnMut() -> bool) -> bool {
         while self.spins > 0 {
             self.spins -= 1;
             spin_loop();
             if ready() {
-                MISSES.with(|misses| misses.set(0));
+                self.caller.with_misses(|misses| misses.set(0));
                 return true;
             }
         }
-        if self.yields == YIELDS {
-            MISSES.with(|misses| misses.set(misses.get().wrapping_add(1)));
+        if !std::mem::replace(&mut self.has_missed, true) {
+            self.caller.note_miss();
         }
         while self.yields > 0 && !self.is_overdue() {
             self.yields -= 1;
@@ -76,32 +150,48 @@ impl Patience {
                 return true;
             }
         }
+        self.give_up();
         false
     }
 }
 
 /// Waits out the holder of a lock, who wakes nobody on leaving.
 pub(super) struct Backoff {
-    step: u32,
+    /// The next pause, in spins. It doubles up to `LONGEST_PAUSE`.
+    pause: u32,
+    /// Yields and naps so far.
+    turns: u32,
 }
 
 impl Backoff {
-    const SPIN_STEPS: u32 = tuned(6, 0);
+    const LONGEST_PAUSE: u32 = tuned(64, 0);
     const NAP: Duration = Duration::from_micros(50);
 
-    pub(super) fn new() -> Self {
-        Self { step: 0 }
+    /// For a holder that will not be back at once.
+    #[inline]
+    pub(super) fn eager() -> Self {
+        Self { pause: 1, turns: 0 }
+    }
+
+    /// For a holder that is streaming, and gets much done while its cache line is left alone.
+    pub(super) fn aloof() -> Self {
+        Self {
+            pause: 16,
+            turns: 0,
+        }
     }
 
     pub(super) fn snooze(&mut self) {
-        if self.step < Self::SPIN_STEPS {
-            pause(1 << self.step);
-        } else if self.step < Self::SPIN_STEPS + YIELDS {
-            yield_now();
-        } else {
-            // A preempted holder of lower priority runs only if this thread really sleeps.
-            sleep(Self::NAP * (self.step - Self::SPIN_STEPS - YIELDS + 1).min(20));
+        if self.pause <= Self::LONGEST_PAUSE {
+            pause(self.pause);
+            self.pause *= 2;
+            return;
         }
-        self.step = self.step.saturating_add(1);
+        self.turns = self.turns.saturating_add(1);
+        match self.turns.saturating_sub(YIELDS) {
+            0 => yield_now(),
+            // A preempted holder of lower priority runs only if this thread really sleeps.
+            naps => sleep(Self::NAP * naps.min(20)),
+        }
     }
 }

@@ -11,7 +11,8 @@
 //!    `HELD` or the revoker sees the raised mark.
 //!
 //! Under a guard there must be no user code and no waiting. Only a guard from
-//! [`SideLock::lock_nestable`] may be held while another side lock is taken.
+//! [`SideLock::lock_nestable`] may be held while another side lock is taken: with any other, the
+//! thread might wait for its own mark.
 
 use std::hint::cold_path;
 use std::marker::PhantomData;
@@ -65,7 +66,7 @@ impl<T> SpinLock<T> {
     pub(crate) fn lock(&self) -> Guard<'_, T> {
         // Acquire pairs with the Release in `Guard::drop`.
         if self.word.swap(HELD, Ordering::Acquire) == HELD {
-            seize(&self.word);
+            seize(&self.word, Backoff::eager());
         }
         Guard::new(&self.data, &self.word, FREE)
     }
@@ -100,11 +101,15 @@ impl<T> SideLock<T> {
         Guard::new(&self.data, &self.word, self.enter_plainly(false))
     }
 
-    /// Locks only if that takes no atomic exchange, because the bias is this thread's.
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        // SAFETY: `&mut self` excludes every guard.
+        self.data.with_mut(|data| unsafe { &mut *data })
+    }
+
     #[inline(always)]
-    pub(crate) fn enter_biased(&self) -> Option<Guard<'_, T>> {
+    fn enter_biased(&self) -> Option<Guard<'_, T>> {
         let mark = &Mark::current()?.state;
-        // Relaxed: this thread's own value. If it is `RAISED`, in a nested call, no word matches.
+        // Relaxed: this thread's own value. No word ever matches `RAISED`.
         let number = mark.load(Ordering::Relaxed);
         // Relaxed, this and the next: the barrier orders them (rule 3), and a word that still holds
         // the number has let nobody else in (rule 2).
@@ -121,32 +126,54 @@ impl<T> SideLock<T> {
     /// Takes the word, ending another thread's bias. Returns what to leave in it on unlocking.
     #[inline(never)]
     fn enter_plainly(&self, earns_bias: bool) -> u16 {
-        let previous = seize(&self.word);
+        // Acquire pairs with the Release in `Guard::drop`.
+        if self
+            .word
+            .compare_exchange(FREE, HELD, Ordering::Acquire, Ordering::Relaxed)
+            .is_ok()
+        {
+            self.count_use(earns_bias)
+        } else {
+            self.enter_contended(earns_bias)
+        }
+    }
+
+    #[inline(never)]
+    fn enter_contended(&self, earns_bias: bool) -> u16 {
+        let previous = seize(&self.word, Backoff::aloof());
         // Relaxed: this thread's own value.
         if Mark::current().is_some_and(|mark| mark.state.load(Ordering::Relaxed) == previous) {
             return previous;
         }
-        self.streak.with_mut(|streak| {
-            // SAFETY: this thread changed the word to `HELD`, and biased threads leave `streak` alone.
-            let streak = unsafe { &mut *streak };
-            if previous != FREE {
-                revoke(Mark::numbered(previous));
-                streak.raise_price();
-            }
-            if !earns_bias {
-                streak.interrupt(thread_tag());
-            } else if streak.extend(thread_tag()) {
-                return grant();
-            }
-            FREE
-        })
+        if previous != FREE {
+            revoke(Mark::numbered(previous));
+            self.with_streak(Streak::raise_price);
+        }
+        self.count_use(earns_bias)
+    }
+
+    /// The word must be `HELD` by this thread. Returns what to leave in it.
+    #[inline(always)]
+    fn count_use(&self, earns_bias: bool) -> u16 {
+        if !earns_bias {
+            self.with_streak(|streak| streak.interrupt(thread_tag()));
+        } else if self.with_streak(|streak| streak.extend(thread_tag())) {
+            return grant();
+        }
+        FREE
+    }
+
+    #[inline(always)]
+    fn with_streak<R>(&self, action: impl FnOnce(&mut Streak) -> R) -> R {
+        // SAFETY: the callers have changed the word to `HELD`, and biased threads never come here.
+        self.streak
+            .with_mut(|streak| action(unsafe { &mut *streak }))
     }
 }
 
 /// Changes `word` to `HELD` and returns what it replaced.
-#[inline]
-fn seize(word: &AtomicU16) -> u16 {
-    let mut backoff = Backoff::new();
+#[inline(never)]
+fn seize(word: &AtomicU16, mut backoff: Backoff) -> u16 {
     loop {
         let seen = peek(word);
         // Acquire pairs with the Release in `Guard::drop`.
@@ -172,7 +199,7 @@ fn grant() -> u16 {
 #[cold]
 fn revoke(owner: &Mark) {
     barrier::heavy();
-    let mut backoff = Backoff::new();
+    let mut backoff = Backoff::eager();
     // Acquire pairs with the Release in `Guard::drop`, which lowers the mark.
     while owner.state.load(Ordering::Acquire) == RAISED {
         backoff.snooze();

@@ -82,7 +82,7 @@ impl<T> Receiver<T> {
 
     /// The async twin of [`recv`](Self::recv), for any runtime.
     ///
-    /// So that a busy channel cannot starve the runtime, one in 128 of a thread's receives that
+    /// So that a busy channel cannot starve the runtime, one in 512 of a thread's receives that
     /// are ready at once yields first.
     ///
     /// # Cancel safety

@@ -47,25 +47,22 @@ pub(crate) fn wait_out(operation: &mut impl Operation, wait: Wait) -> bool {
         return !operation.confirm_idle() && operation.try_now();
     }
     let deadline = wait.deadline();
-    let mut overtaken = false;
+    let mut overtaken: u8 = 0;
     loop {
         let mut patience = Patience::new(deadline);
         if patience.is_overdue() {
             return operation.try_now();
         }
-        if operation.spin(&mut patience)
-            || sleep(operation, &mut patience, overtaken)
-            || operation.attempt()
-        {
+        if operation.spin(&mut patience) || sleep(operation, &mut patience, overtaken) {
             return true;
         }
-        overtaken = true;
+        overtaken = overtaken.saturating_add(1);
     }
 }
 
 /// Enlists, sleeps and withdraws. True if a partner completed the operation.
 #[inline(never)]
-fn sleep(operation: &mut dyn Operation, patience: &mut Patience, overtaken: bool) -> bool {
+fn sleep(operation: &mut dyn Operation, patience: &mut Patience, overtaken: u8) -> bool {
     /// Enlisting may wake a task. If that waker panics, no value may be handed to this thread.
     struct Enlistment<'a>(&'a mut dyn Operation);
 

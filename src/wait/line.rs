@@ -76,18 +76,38 @@ impl<E, const ID: u8> Line<E, ID> {
         entry
     }
 
+    #[inline(always)]
     pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<E> {
+        // Most who ask have been removed already, from the front.
+        if ticket < self.places.front()?.0 {
+            None
+        } else {
+            self.search_and_remove(ticket)
+        }
+    }
+
+    fn search_and_remove(&mut self, ticket: Ticket) -> Option<E> {
         let index = self.places.binary_search_by_key(&ticket, |place| place.0);
         self.vacate(index.ok()?)
     }
 
     /// Removes the first entry that `accept` takes.
+    #[inline(always)]
     pub(crate) fn remove_first(
         &mut self,
         mut accept: impl FnMut(&E) -> bool,
     ) -> Option<(Ticket, E)> {
+        let (ticket, first) = self.places.front()?;
+        if first.as_ref().is_some_and(&mut accept) {
+            return Some((*ticket, self.pop_front()?));
+        }
+        self.remove_later(accept)
+    }
+
+    #[inline(never)]
+    fn remove_later(&mut self, mut accept: impl FnMut(&E) -> bool) -> Option<(Ticket, E)> {
         let accepted = |place: &(Ticket, Option<E>)| place.1.as_ref().is_some_and(&mut accept);
-        let index = self.places.iter().position(accepted)?;
+        let index = 1 + self.places.iter().skip(1).position(accepted)?;
         Some((self.places[index].0, self.vacate(index)?))
     }
 

@@ -84,7 +84,7 @@ impl WaitList {
             return lines
                 .first
                 .take()
-                .map(|waker| Waiter::new(waker, Role::Task, false));
+                .map(|waker| Waiter::new(waker, Role::Task, 0));
         }
         lines
             .queued

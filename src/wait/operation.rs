@@ -26,7 +26,7 @@ pub(crate) trait Operation {
     /// True only if there was an instant during this call when the operation could not complete.
     fn confirm_idle(&mut self) -> bool;
 
-    /// For threads: tries to complete without enlisting, for as long as `patience` lasts.
+    /// Attempts, and goes on trying without enlisting for as long as `patience` lasts.
     fn spin(&mut self, patience: &mut Patience) -> bool;
 
     /// Whatever the answer, `withdraw` must come next.
@@ -44,6 +44,9 @@ pub(crate) trait Operation {
     /// A way to `spin` for an operation that no partner needs to find.
     #[inline]
     fn spin_on_hint(&mut self, patience: &mut Patience) -> bool {
+        if self.attempt() {
+            return true;
+        }
         while patience.wait_for(|| self.looks_ready()) {
             if self.attempt() {
                 return true;
@@ -68,6 +71,10 @@ pub(crate) trait Operation {
 }
 
 /// The earlier of two instants, where `None` means never.
+#[inline]
 pub(crate) fn earlier(a: Option<Instant>, b: Option<Instant>) -> Option<Instant> {
-    a.into_iter().chain(b).min()
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
 }

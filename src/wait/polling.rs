@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use super::alarm::Alarm;
 use super::{Enlisted, Operation, Role, Wait, Waiter, earlier};
-use crate::sync::per_thread;
+use crate::sync::{Patience, per_thread};
 
 /// A thread's receives yield to the runtime once in this many calls.
-const YIELD_INTERVAL: u8 = 128;
+const YIELD_INTERVAL: u32 = 512;
 
 per_thread! {
-    static CALLS_UNTIL_YIELD: Cell<u8> = const { Cell::new(YIELD_INTERVAL - 1) };
+    static CALLS_UNTIL_YIELD: Cell<u32> = const { Cell::new(YIELD_INTERVAL - 1) };
 }
 
 /// An operation between polls. Dropping it withdraws the operation and passes its wake-up on.
@@ -21,6 +21,8 @@ pub(crate) struct Polled<O: Operation> {
     pub(crate) operation: O,
     stage: Stage,
     role: Role,
+    /// How often it has been polled in vain since it first had to wait.
+    overtaken: u8,
     /// Only while enlisted. `withdraw` drops it, which keeps that off the fast path.
     alarm: ManuallyDrop<Option<Box<Alarm>>>,
 }
@@ -40,6 +42,7 @@ impl<O: Operation> Polled<O> {
             operation,
             stage: Stage::Fresh,
             role: Role::Task,
+            overtaken: 0,
             alarm: ManuallyDrop::new(None),
         }
     }
@@ -85,10 +88,7 @@ impl<O: Operation> Polled<O> {
     /// Ready once the operation is complete.
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.stage == Stage::Fresh && self.operation.attempt() {
-            return Poll::Ready(());
-        }
-        self.resume(cx, None).map(drop)
+        self.resume(cx, false, None).map(drop)
     }
 
     /// As `poll`, but ready with false if the operation cannot complete within `wait`.
@@ -98,36 +98,56 @@ impl<O: Operation> Polled<O> {
             self.stage = Stage::Fresh;
             return Poll::Ready(self.operation.try_now());
         }
-        if self.stage == Stage::Fresh && self.operation.attempt() {
-            return Poll::Ready(true);
-        }
         let deadline = wait.deadline();
         *wait = deadline.map_or(Wait::Forever, Wait::Until);
-        self.resume(cx, deadline)
+        self.resume(cx, false, deadline)
     }
 
-    /// Goes on with an operation that was left pending, or whose first attempt has failed.
+    /// The whole cycle. `has_missed` if the caller has only just attempted a fresh operation.
     #[inline(always)]
-    fn resume(&mut self, cx: &mut Context<'_>, deadline: Option<Instant>) -> Poll<bool> {
-        let overtaken = self.stage == Stage::Enlisted;
-        let mut attempted = self.stage == Stage::Fresh;
-        loop {
-            if self.withdraw() || (!attempted && self.operation.attempt()) {
-                return Poll::Ready(true);
-            }
+    pub(crate) fn resume(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut has_missed: bool,
+        deadline: Option<Instant>,
+    ) -> Poll<bool> {
+        let overtaken = if self.stage == Stage::Enlisted {
+            self.overtaken.saturating_add(1)
+        } else {
+            0
+        };
+        while !self.withdraw() && !self.attempt(mem::take(&mut has_missed)) {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Poll::Ready(self.operation.try_now());
             }
             let waiter = Waiter::new(cx.waker().clone(), self.role, overtaken);
-            self.stage = Stage::Enlisted;
+            (self.stage, self.overtaken) = (Stage::Enlisted, overtaken);
             if let Enlisted::Waiting { until } = self.operation.enlist(waiter) {
                 if let Some(at) = earlier(until, deadline) {
-                    *self.alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
+                    self.set_alarm(at, cx);
                 }
                 return Poll::Pending;
             }
-            attempted = false;
         }
+        Poll::Ready(true)
+    }
+
+    /// Spinning for a partner on another thread is far cheaper than being woken by it.
+    #[inline(always)]
+    fn attempt(&mut self, has_missed: bool) -> bool {
+        let is_complete = match Patience::brief() {
+            Some(mut patience) => self.operation.spin(&mut patience),
+            None => !has_missed && self.operation.attempt(),
+        };
+        if !is_complete {
+            Patience::note_pending();
+        }
+        is_complete
+    }
+
+    #[inline(never)]
+    fn set_alarm(&mut self, at: Instant, cx: &Context<'_>) {
+        *self.alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
     }
 
     #[inline]

@@ -90,7 +90,7 @@ impl Blocked {
         operation.describe(&mut self.operations);
     }
 
-    /// What the thread waits for: one operation, or the live arms of a select.
+    /// What the thread waits for: one operation, or the live arms of a select. Timers are left out.
     pub fn operations(&self) -> &[(ChannelId, Direction)] {
         &self.operations
     }

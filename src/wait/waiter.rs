@@ -24,8 +24,8 @@ pub(crate) enum Role {
 pub(crate) struct Waiter {
     target: Target,
     role: Role,
-    /// It was woken before, and found that another party had been quicker.
-    overtaken: bool,
+    /// How often it was woken, and found that another party had been quicker.
+    overtaken: u8,
 }
 
 enum Target {
@@ -35,7 +35,7 @@ enum Target {
 
 impl Waiter {
     #[inline]
-    pub(super) fn new(waker: Waker, role: Role, overtaken: bool) -> Self {
+    pub(super) fn new(waker: Waker, role: Role, overtaken: u8) -> Self {
         let target = Target::Alone(waker);
         Self {
             target,
@@ -49,7 +49,7 @@ impl Waiter {
         Self {
             target: Target::Arm(selector.clone(), arm),
             role: Role::Observer,
-            overtaken: false,
+            overtaken: 0,
         }
     }
 
@@ -76,7 +76,12 @@ impl Waiter {
     /// under some scheduler: one that runs the first party woken first, or the last.
     #[inline]
     pub(super) fn jumps_the_line(&self) -> bool {
-        self.overtaken && random(0..2) == 0
+        self.overtaken > 0 && random(0..2) == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_starving(&self) -> bool {
+        self.overtaken >= 3
     }
 
     /// The bare waker, if that is `wanted` and is all that a list needs to know of this waiter.
@@ -89,6 +94,7 @@ impl Waiter {
     }
 
     /// Whether both are arms of one select, which must not pair with itself.
+    #[inline]
     pub(crate) fn is_sibling_of(&self, other: &Self) -> bool {
         matches!(
             (&self.target, &other.target),
@@ -97,6 +103,7 @@ impl Waiter {
     }
 
     /// What the party behind this waiter is, if it is still waiting.
+    #[inline]
     pub(crate) fn waiting_as(&self) -> Option<Role> {
         match &self.target {
             Target::Alone(_) => Some(self.role),
@@ -105,6 +112,7 @@ impl Waiter {
     }
 
     /// Commits the party to this operation, if it is still waiting and `suits`.
+    #[inline]
     pub(crate) fn claim(&self, suits: impl FnOnce(Role) -> bool) -> bool {
         match &self.target {
             Target::Alone(_) => suits(self.role),
@@ -114,7 +122,7 @@ impl Waiter {
 
     /// Queues the wake-up. Safe under a channel's lock: a select's arm learns of it at once, and
     /// its selector outlives it, but no waker runs or is dropped.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wake(self, wakeups: &mut Wakeups) {
         match self.target {
             Target::Alone(waker) => wakeups.push(waker),

@@ -47,19 +47,23 @@ impl<T> Default for Lobby<T> {
     }
 }
 
+#[inline]
 fn is_thread(role: Role) -> bool {
     role == Role::Thread
 }
 
+#[inline]
 fn is_stranger(waiter: &Waiter, asker: Option<&Waiter>) -> bool {
     !asker.is_some_and(|asker| asker.is_sibling_of(waiter))
 }
 
 impl<T> Lobby<T> {
+    #[inline(always)]
     pub(super) fn has_offers(&self) -> bool {
         !self.offers.is_empty()
     }
 
+    #[inline(always)]
     pub(super) fn has_receivers(&self) -> bool {
         !self.takers.is_empty() || !self.tasks.is_empty()
     }
@@ -68,11 +72,16 @@ impl<T> Lobby<T> {
         self.offers.iter().filter_map(|offer| offer.sender.as_ref())
     }
 
+    #[inline(always)]
     pub(super) fn has_partner(&self, direction: Direction, asker: Option<&Waiter>) -> bool {
         let role = |waiter: &Waiter| waiter.waiting_as().filter(|_| is_stranger(waiter, asker));
         match direction {
-            Direction::Send => self.takers.iter().filter_map(role).any(is_thread),
-            Direction::Recv => self.senders().any(|sender| role(sender).is_some()),
+            Direction::Send => {
+                !self.takers.is_empty() && self.takers.iter().filter_map(role).any(is_thread)
+            }
+            Direction::Recv => {
+                self.has_offers() && self.senders().any(|sender| role(sender).is_some())
+            }
         }
     }
 
@@ -94,6 +103,7 @@ impl<T> Lobby<T> {
     }
 
     /// Gives the value to the first thread that will have it.
+    #[inline(always)]
     pub(super) fn hand_over(&mut self, value: &mut Option<T>, wakeups: &mut Wakeups) -> bool {
         let Some((ticket, taker)) = self.takers.remove_first(|taker| taker.claim(is_thread)) else {
             return false;
@@ -104,6 +114,7 @@ impl<T> Lobby<T> {
     }
 
     /// Takes the first offer that still stands.
+    #[inline(always)]
     pub(super) fn take_offer(&mut self, value: &mut Option<T>, wakeups: &mut Wakeups) -> bool {
         let claim = |offer: &Offer<T>| {
             offer
@@ -125,6 +136,7 @@ impl<T> Lobby<T> {
         true
     }
 
+    #[inline(always)]
     pub(super) fn add_offer(
         &mut self,
         parcel: Parcel<'_, T>,
@@ -142,6 +154,7 @@ impl<T> Lobby<T> {
     }
 
     /// Wakes one task, and every taker, none of which could be handed the value.
+    #[inline(always)]
     pub(super) fn announce_offer(&mut self, sender: Option<&Waiter>, wakeups: &mut Wakeups) {
         if let Some((_, task)) = self.tasks.remove_first(|task| is_stranger(task, sender)) {
             task.wake(wakeups);
@@ -151,10 +164,12 @@ impl<T> Lobby<T> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn remove_offer(&mut self, ticket: Ticket) -> Option<Offer<T>> {
         self.offers.remove(ticket)
     }
 
+    #[inline(always)]
     pub(super) fn add_receiver(&mut self, receiver: Waiter) -> Ticket {
         match receiver.role() {
             Role::Task => self.tasks.push_back(receiver),
@@ -163,6 +178,7 @@ impl<T> Lobby<T> {
     }
 
     /// Returns the receiver if it is still listed, and puts its gift, if any, in `value`.
+    #[inline(always)]
     pub(super) fn remove_receiver(
         &mut self,
         ticket: Ticket,

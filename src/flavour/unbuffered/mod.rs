@@ -66,6 +66,7 @@ impl<T> Locked<'_, T> {
     }
 
     /// Runs `action` on the lobby, and brings the board up to date with it.
+    #[inline(always)]
     fn in_lobby<R>(&mut self, action: impl FnOnce(&mut Lobby<T>) -> R) -> R {
         let lobby = self.desk.lobby.get_or_insert_default();
         let result = action(lobby);
@@ -113,6 +114,7 @@ impl<T> Locked<'_, T> {
     }
 
     /// Whether a party going in `direction` would complete. It ignores its own select's arms.
+    #[inline(always)]
     fn has_partner(&self, direction: Direction, asker: Option<&Waiter>) -> bool {
         let seat = match direction {
             Direction::Send => RECEIVER_SEATED,
@@ -122,6 +124,7 @@ impl<T> Locked<'_, T> {
         self.shows(seat) || lobby.is_some_and(|lobby| lobby.has_partner(direction, asker))
     }
 
+    #[inline(always)]
     fn is_ready(&self, direction: Direction, asker: Option<&Waiter>) -> bool {
         self.shows(CLOSED) || self.has_partner(direction, asker)
     }

@@ -1,34 +1,51 @@
 //! Bounded and unbounded channels: a queue, a capacity and two lists of waiters.
 //!
 //! 1. `closed` and `capacity` change only under both locks, so either lock holds them still.
-//! 2. A party waits on a list under the *other* end's lock, and checks there that it must. So a
-//!    push or pop finds everyone it should wake under the lock that it already holds.
-//! 3. Each value wakes one receiver and each free slot one sender. The party then takes it by
-//!    itself, if nobody is quicker: no value is ever handed over.
-//! 4. "Empty" and "full" are certain only under the other end's lock. That is what makes calls
+//! 2. Each value wakes one receiver and each free slot one sender. The party then takes it by
+//!    itself, if nobody is quicker: a sleeper is never handed anything.
+//! 3. "Empty" and "full" are certain only under the other end's lock. That is what makes calls
 //!    linearizable although a push or pop has no fence.
+
+mod lists;
+mod loan;
+mod pace;
 
 use std::collections::VecDeque;
 use std::hint::cold_path;
 
-use super::pace::Pace;
-use super::{Enrolment, Flavour, Gauge, Leftovers, Level, Miss, Parcel, Port, Stats, Withdrawn};
+use self::lists::Sign;
+use self::loan::Recalled;
+use self::pace::Pace;
+use super::{
+    Detour, Enrolment, Flavour, Gauge, Leftovers, Level, Miss, Parcel, Port, Stats, Withdrawn,
+};
 use crate::error::ChannelError;
 use crate::queue::{Back, Backlog, Front, Queue};
-use crate::sync::{AtomicBool, AtomicUsize, Ordering, SpinLock, pause};
+use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Ordering, Patience, SpinLock, fence, pause};
 use crate::wait::{Direction, Ticket, WaitList, Waiter, Wakeups};
 
+/// The fields before the queue are seldom written, so both sides keep them cached.
 #[repr(C)]
 pub(crate) struct Buffered<T> {
     /// `usize::MAX` if unbounded.
     capacity: AtomicUsize,
     is_bounded: bool,
     closed: AtomicBool,
-    receivers_wait: Occupied,
-    senders_wait: Occupied,
-    /// Locked while those values leave the queue, so that stats add up.
-    discarded: SpinLock<u64>,
+    waiting_senders: Sign,
+    waiting_receivers: Sign,
+    /// Whether the ledger holds a recalled value.
+    has_recalled: AtomicBool,
+    /// Up to this many pushes, a value beyond the capacity is left from a shrink, not on loan.
+    overflow_end: AtomicU64,
+    ledger: SpinLock<Ledger<T>>,
     queue: Queue<T, Side>,
+}
+
+/// The values that have left the queue other than to a receiver.
+struct Ledger<T> {
+    /// Locked while they leave, so that stats add up.
+    discarded: u64,
+    recalled: Option<Box<Recalled<T>>>,
 }
 
 /// Kept under each end's lock.
@@ -42,70 +59,63 @@ pub(crate) struct Side {
     resizes: u32,
 }
 
-/// A copy of a side's `has_partners` that can be read without its lock.
-#[derive(Default)]
-struct Occupied(AtomicBool);
-
-impl Occupied {
-    #[inline(always)]
-    fn get(&self) -> bool {
-        // Acquire pairs with the Release in `update`: a waiter that finds its list empty sees the
-        // value or slot that it was woken for.
-        self.0.load(Ordering::Acquire)
-    }
-
-    #[inline(always)]
-    fn update(&self, side: &mut Side) {
-        side.has_partners = !side.partners.is_empty();
-        // Release pairs with the Acquire in `get`.
-        self.0.store(side.has_partners, Ordering::Release);
-    }
-}
-
 impl<T> Buffered<T> {
     /// `None` for no limit.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(capacity: Option<usize>) -> Self {
         Self {
             capacity: AtomicUsize::new(capacity.unwrap_or(usize::MAX)),
             is_bounded: capacity.is_some(),
             closed: AtomicBool::new(false),
-            receivers_wait: Occupied::default(),
-            senders_wait: Occupied::default(),
-            discarded: SpinLock::new(0),
+            waiting_senders: Sign::default(),
+            waiting_receivers: Sign::default(),
+            has_recalled: AtomicBool::new(false),
+            overflow_end: AtomicU64::new(0),
+            ledger: SpinLock::new(Ledger {
+                discarded: 0,
+                recalled: None,
+            }),
             queue: Queue::new(),
         }
     }
 
-    /// The fast path of a send: the back, if a push takes no atomic exchange, pause, allocation or
-    /// wake-up. It is inlined into callers, so it must stay small and call nothing.
+    /// The fast path of a send: the back, if a push takes no pause, allocation or wake-up. It is
+    /// inlined into callers, so it must stay small.
     #[inline(always)]
-    pub(crate) fn open_back(&self) -> Option<Back<'_, T, Side>> {
-        let mut back = self.queue.own_back()?;
+    pub(crate) fn open_back(&self) -> Result<Back<'_, T, Side>, Detour> {
+        let mut back = self.queue.back();
         if !back.knows_of_room() {
             cold_path();
             if back.extra().pace.pause() > 0 || self.is_closed() {
-                return None;
+                return Err(Detour::Slower);
             }
-            let run = back.glance(self.limit());
-            back.extra().pace.learn_unpaused(run, self.limit());
+            match back.glance(self.limit()) {
+                0 => return Err(Detour::NotReady),
+                run => back.extra().pace.learn_unpaused(run, self.limit()),
+            }
         }
-        (back.knows_of_room() && !back.extra().has_partners).then_some(back)
+        (back.knows_of_room() && !back.extra().has_partners)
+            .then_some(back)
+            .ok_or(Detour::Slower)
     }
 
     /// The fast path of a receive; see `open_back`.
     #[inline(always)]
-    pub(crate) fn open_front(&self) -> Option<Front<'_, T, Side>> {
-        let mut front = self.queue.own_front()?;
+    pub(crate) fn open_front(&self) -> Result<Front<'_, T, Side>, Detour> {
+        let mut front = self.queue.front();
         if !front.knows_of_value() {
             cold_path();
             if front.extra().pace.pause() > 0 {
-                return None;
+                return Err(Detour::Slower);
             }
-            let run = front.glance();
-            front.extra().pace.learn_unpaused(run, self.limit());
+            match front.glance() {
+                0 if !self.is_closed() => return Err(Detour::NotReady),
+                run => front.extra().pace.learn_unpaused(run, self.limit()),
+            }
         }
-        (front.knows_of_value() && !front.extra().has_partners).then_some(front)
+        (front.knows_of_value() && !front.extra().has_partners)
+            .then_some(front)
+            .ok_or(Detour::Slower)
     }
 
     /// Sends. If `paced`, it may pause before it looks at the receivers.
@@ -175,7 +185,8 @@ impl<T> Buffered<T> {
     fn pushed(&self, mut back: Back<'_, T, Side>, count: usize) {
         if back.extra().has_partners {
             let mut wakeups = Wakeups::default();
-            back.extra().wake(count, &self.receivers_wait, &mut wakeups);
+            back.extra()
+                .wake(count, &self.waiting_receivers, &mut wakeups);
             drop(back);
         }
     }
@@ -185,9 +196,17 @@ impl<T> Buffered<T> {
     fn popped(&self, mut front: Front<'_, T, Side>, count: usize) {
         if front.extra().has_partners {
             let mut wakeups = Wakeups::default();
-            front.extra().wake(count, &self.senders_wait, &mut wakeups);
+            front
+                .extra()
+                .wake(count, &self.waiting_senders, &mut wakeups);
             drop(front);
         }
+    }
+
+    /// Leaves out a value on loan. The front lock must be held.
+    fn len(&self) -> usize {
+        let popped = self.queue.popped();
+        usize::try_from(self.sent(popped) - popped).unwrap_or(usize::MAX)
     }
 
     #[inline(always)]
@@ -205,73 +224,6 @@ impl<T> Buffered<T> {
             Miss::NotReady
         }
     }
-
-    /// Runs `action` on the list where parties of `direction` wait, under its lock (rule 2).
-    #[inline(always)]
-    fn with_list<R>(
-        &self,
-        direction: Direction,
-        action: impl FnOnce(&mut Side, &Occupied) -> R,
-    ) -> R {
-        match direction {
-            Direction::Send => action(self.queue.visit_front().extra(), &self.senders_wait),
-            Direction::Recv => action(self.queue.visit_back().extra(), &self.receivers_wait),
-        }
-    }
-
-    #[inline(always)]
-    fn enlist(&self, direction: Direction, waiter: Waiter) -> Enrolment {
-        let listed = self.with_list(
-            direction,
-            #[inline(always)]
-            |side, occupied| {
-                if self.looks_ready(direction) {
-                    // Handed back, to be dropped outside the lock.
-                    return Err(waiter);
-                }
-                let ticket = side.partners.enlist(waiter);
-                occupied.update(side);
-                Ok(ticket)
-            },
-        );
-        listed.map_or(Enrolment::Ready, Enrolment::Listed)
-    }
-
-    #[inline(always)]
-    fn withdraw(&self, direction: Direction, ticket: Ticket) -> Withdrawn {
-        // Most waiters have been woken, and taking the lock might revoke their partner's bias.
-        if !self.anyone_waits(direction) {
-            return Withdrawn::Woken;
-        }
-        Withdrawn::from_listed(self.with_list(direction, |side, occupied| {
-            let waiter = side.partners.withdraw(ticket);
-            occupied.update(side);
-            waiter
-        }))
-    }
-
-    #[inline]
-    fn anyone_waits(&self, direction: Direction) -> bool {
-        match direction {
-            Direction::Send => self.senders_wait.get(),
-            Direction::Recv => self.receivers_wait.get(),
-        }
-    }
-
-    fn waiting(&self, direction: Direction) -> usize {
-        if !self.anyone_waits(direction) {
-            return 0;
-        }
-        self.with_list(direction, |side, _| side.partners.waiting())
-    }
-}
-
-impl Side {
-    #[inline(always)]
-    fn wake(&mut self, count: usize, occupied: &Occupied, wakeups: &mut Wakeups) {
-        self.partners.wake(count, wakeups);
-        occupied.update(self);
-    }
 }
 
 impl<T> Gauge for Buffered<T> {
@@ -285,7 +237,7 @@ impl<T> Gauge for Buffered<T> {
     }
 
     fn idle_stamp(&self, direction: Direction) -> Option<u64> {
-        self.with_list(direction, |side, _| {
+        self.visit(direction, |side| {
             (!self.looks_ready(direction)).then(|| match direction {
                 Direction::Send => self.queue.popped() + u64::from(side.resizes),
                 Direction::Recv => self.queue.pushed(),
@@ -294,19 +246,12 @@ impl<T> Gauge for Buffered<T> {
     }
 
     fn pass_on(&self, direction: Direction) {
-        let mut wakeups = Wakeups::default();
-        if self.anyone_waits(direction) {
-            self.with_list(direction, |side, occupied| {
-                if self.looks_ready(direction) {
-                    side.wake(1, occupied, &mut wakeups);
-                }
-            });
-        }
+        self.wake_next(direction);
     }
 
     fn level(&self) -> Level {
         let _both = self.queue.both();
-        let len = self.queue.len();
+        let len = self.len();
         let is_full = self.is_bounded && len >= self.limit();
         Level {
             len,
@@ -317,7 +262,11 @@ impl<T> Gauge for Buffered<T> {
     }
 
     fn capacity(&self) -> Option<usize> {
-        self.is_bounded.then(|| self.limit())
+        // Pairs with the fence in `set_capacity`, to order a resize with the user's atomics. Acquire
+        // pairs with the Release there.
+        fence(Ordering::SeqCst);
+        self.is_bounded
+            .then(|| self.capacity.load(Ordering::Acquire))
     }
 
     fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
@@ -328,12 +277,15 @@ impl<T> Gauge for Buffered<T> {
         }
         let mut wakeups = Wakeups::default();
         let (mut back, mut front) = self.queue.both();
-        // Relaxed: both locks are held (rule 1).
-        self.capacity.store(capacity, Ordering::Relaxed);
+        self.recall(&mut back, &mut front);
+        self.note_overflow(&back, &front);
+        // Release and the fence pair with the Acquire and the fence in `capacity`.
+        self.capacity.store(capacity, Ordering::Release);
+        fence(Ordering::SeqCst);
         back.forget_room();
         let (side, room) = (front.extra(), capacity.saturating_sub(self.queue.len()));
         side.resizes = side.resizes.wrapping_add(1);
-        side.wake(room, &self.senders_wait, &mut wakeups);
+        side.wake(room, &self.waiting_senders, &mut wakeups);
         Ok(())
     }
 
@@ -345,11 +297,11 @@ impl<T> Gauge for Buffered<T> {
 
     fn stats(&self) -> Stats {
         let (discarded, popped) = {
-            let discarded = self.discarded.lock();
-            (*discarded, self.queue.popped())
+            let ledger = self.ledger.lock();
+            (ledger.discarded, self.queue.popped())
         };
         Stats {
-            sent: self.queue.pushed(),
+            sent: self.sent(popped),
             received: popped - discarded,
             discarded,
             waiting_senders: self.waiting(Direction::Send),
@@ -384,14 +336,15 @@ impl<T> Port for Buffered<T> {
             result => return result,
         }
         let (mut back, mut front) = self.queue.both();
+        self.recall(&mut back, &mut front);
         let evicted = match self.find_room(&mut back) {
             Ok(()) => None,
             Err(Miss::Closed) => return Err(Miss::Closed),
             Err(Miss::NotReady) => {
                 // After a shrink there are more values than the capacity, and as many stay.
                 let len = front.refresh();
-                let mut discarded = self.discarded.lock();
-                *discarded += 1;
+                let mut ledger = self.ledger.lock();
+                ledger.discarded += 1;
                 let oldest = front.pop();
                 back.refresh(len);
                 Some(oldest)
@@ -400,6 +353,7 @@ impl<T> Port for Buffered<T> {
         if let Some(newest) = std::mem::replace(value, evicted) {
             back.push(newest);
         }
+        self.note_overflow(&back, &front);
         drop(front);
         self.pushed(back, 1);
         Ok(())
@@ -413,12 +367,38 @@ impl<T> Port for Buffered<T> {
 
     fn take_many(&self, values: &mut Vec<T>, limit: usize) -> Result<(), Miss> {
         let mut front = self.queue.front();
-        let count = front.pop_many(values, limit);
+        let count = front.pop_many(values, limit.min(self.len()));
         if count == 0 {
             return Err(self.miss());
         }
         self.popped(front, count);
         Ok(())
+    }
+
+    #[inline]
+    fn meet(
+        &self,
+        direction: Direction,
+        value: &mut Option<T>,
+        patience: &mut Patience,
+    ) -> Result<(), Miss> {
+        let attempt = |value: &mut Option<T>, paced| match direction {
+            Direction::Send => self.push(value, paced),
+            Direction::Recv => self.pop(paced).map(|popped| *value = Some(popped)),
+        };
+        let mut outcome = attempt(value, patience.may_spin());
+        if outcome == Err(Miss::NotReady) && self.sign(direction).must_defer() {
+            patience.give_up();
+        }
+        while outcome == Err(Miss::NotReady) && patience.remains() {
+            if direction == Direction::Send && self.borrow_room(value, patience).is_ok() {
+                return Ok(());
+            }
+            if patience.wait_for(|| self.looks_ready(direction)) {
+                outcome = attempt(value, false);
+            }
+        }
+        outcome
     }
 
     #[inline]
@@ -445,15 +425,19 @@ impl<T> Port for Buffered<T> {
 impl<T> Flavour for Buffered<T> {
     fn close(&self, leftovers: Leftovers, wakeups: &mut Wakeups) -> (bool, Option<Backlog<T>>) {
         let (mut back, mut front) = self.queue.both();
+        self.recall(&mut back, &mut front);
         let was_open = !self.is_closed();
         // Release pairs with the Acquire in `is_closed`: whoever sees the flag sees the closer's work.
         self.closed.store(true, Ordering::Release);
         back.forget_room();
-        back.extra().wake(usize::MAX, &self.receivers_wait, wakeups);
-        front.extra().wake(usize::MAX, &self.senders_wait, wakeups);
+        back.extra()
+            .wake(usize::MAX, &self.waiting_receivers, wakeups);
+        front
+            .extra()
+            .wake(usize::MAX, &self.waiting_senders, wakeups);
         let backlog = (leftovers == Leftovers::Discard).then(|| {
-            let mut discarded = self.discarded.lock();
-            *discarded += self.queue.len() as u64;
+            let mut ledger = self.ledger.lock();
+            ledger.discarded += self.queue.len() as u64;
             front.cut_off(&mut back)
         });
         (was_open, backlog)
