@@ -107,7 +107,7 @@ impl<T> SideLock<T> {
     }
 
     #[inline(always)]
-    fn enter_biased(&self) -> Option<Guard<'_, T>> {
+    pub(super) fn enter_biased(&self) -> Option<Guard<'_, T>> {
         let mark = &Mark::current()?.state;
         // Relaxed: this thread's own value. No word ever matches `RAISED`.
         let number = mark.load(Ordering::Relaxed);
