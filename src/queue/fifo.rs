@@ -22,12 +22,12 @@ const ORIGIN: u64 = u64::MAX - 2;
 /// Keeps a value off the cache line of the field before it. Padding, unlike alignment, leaves the
 /// allocator on its fast path.
 #[repr(C, align(16))]
-struct Apart<T> {
-    gap: MaybeUninit<[u8; 48]>,
+struct Apart<T, const GAP: usize = 48> {
+    gap: MaybeUninit<[u8; GAP]>,
     value: T,
 }
 
-fn apart<T>(value: T) -> Apart<T> {
+fn apart<T, const GAP: usize>(value: T) -> Apart<T, GAP> {
     let gap = MaybeUninit::uninit();
     Apart { gap, value }
 }
@@ -35,7 +35,8 @@ fn apart<T>(value: T) -> Apart<T> {
 /// `X` is further state that the owner keeps under each end's lock.
 #[repr(C)]
 pub(crate) struct Queue<T, X> {
-    back: Apart<SideLock<End<T, X>>>,
+    /// The owner makes up the rest of this gap with fields that it seldom touches.
+    back: Apart<SideLock<End<T, X>>, 32>,
     tail: Apart<Published>,
     front: Apart<SideLock<End<T, X>>>,
     head: Apart<AtomicU64>,
@@ -93,16 +94,16 @@ impl<T, X: Default> Queue<T, X> {
     pub(crate) fn new() -> Self {
         let end = || {
             let (cursor, extra) = (Cursor::at(ORIGIN), X::default());
-            apart(SideLock::new(End { cursor, extra }))
+            SideLock::new(End { cursor, extra })
         };
         Self {
-            back: end(),
+            back: apart(end()),
             tail: apart(Published {
                 position: AtomicU64::new(ORIGIN),
                 ring: AtomicUsize::new(Ring::<T>::NONE.id()),
                 first_link: Link::new(),
             }),
-            front: end(),
+            front: apart(end()),
             head: apart(AtomicU64::new(ORIGIN)),
             trailing_gap: apart(()),
         }

@@ -23,6 +23,15 @@ pub(super) struct Recalled<T> {
     value: T,
 }
 
+impl<T> Recalled<T> {
+    /// Out of line, so that closing needs no stack for a large `T`.
+    #[inline(never)]
+    fn take(index: u64, back: &mut Back<'_, T, Side>, front: &mut Front<'_, T, Side>) -> Box<Self> {
+        let value = back.unpush(front);
+        Box::new(Self { index, value })
+    }
+}
+
 impl<T> Buffered<T> {
     /// Sends through a loan, if one is to be had. `NotReady` leaves the value where it was.
     #[inline]
@@ -81,8 +90,8 @@ impl<T> Buffered<T> {
     pub(super) fn recall(&self, back: &mut Back<'_, T, Side>, front: &mut Front<'_, T, Side>) {
         let index = self.sent(self.queue.popped());
         if index < back.pushed() {
-            let value = back.unpush(front);
-            self.ledger.lock().recalled = Some(Box::new(Recalled { index, value }));
+            let recalled = Recalled::take(index, back, front);
+            self.ledger.lock().recalled = Some(recalled);
             // Relaxed: the front lock and the head's Release publish it with any later receive.
             self.has_recalled.store(true, Ordering::Relaxed);
         }
