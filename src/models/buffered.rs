@@ -39,7 +39,7 @@ fn a_receive_wakes_the_sender() {
 
 #[test]
 fn a_batch_wakes_a_receiver_for_each_value() {
-    check(Bias::Off, 1, || {
+    check(Bias::Off, 2, || {
         let channel = Arc::new(unbounded());
         let receivers = [(); 2].map(|()| spawn(&channel, |(_, rx)| rx.recv().unwrap()));
         channel.0.send_many(&mut vec![1, 2]).unwrap();
@@ -50,7 +50,7 @@ fn a_batch_wakes_a_receiver_for_each_value() {
 
 #[test]
 fn a_batch_wakes_a_sender_for_each_slot() {
-    check(Bias::Off, 1, || {
+    check(Bias::Off, 2, || {
         let channel = Arc::new(bounded(2));
         let (tx, rx) = &*channel;
         tx.send_many(&mut vec![0, 0]).unwrap();
@@ -77,7 +77,7 @@ fn an_overtaken_receiver_is_woken_again() {
 
 #[test]
 fn a_receiver_that_times_out_swallows_no_wake_up() {
-    check_race(Bias::Off, 1, || {
+    check_race(Bias::Off, 2, || {
         let channel = Arc::new(unbounded());
         let hasty = spawn(&channel, |(tx, rx)| {
             let received = rx.recv_timeout(TIMEOUT);
@@ -121,7 +121,7 @@ fn force_send_wakes_the_receiver() {
 
 #[test]
 fn growing_wakes_a_sender_for_each_slot() {
-    check(Bias::Off, 1, || {
+    check(Bias::Off, 2, || {
         let channel = Arc::new(bounded(1));
         let (tx, rx) = &*channel;
         tx.send(0).unwrap();

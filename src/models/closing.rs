@@ -140,17 +140,18 @@ fn both_sides_leave_at_once() {
 /// A channel that nobody sends on is a common way to wait for a group of workers.
 #[test]
 fn disconnection_comes_after_the_work_of_every_sender() {
-    check(Bias::Off, 3, || {
+    check(Bias::Off, 2, || {
         let ((tx, rx), work) = (bounded::<u8>(1), Arc::new(Plain::default()));
         let other_tx = tx.clone();
         let worker = spawn(&work, move |work| {
             work.touch();
             drop(other_tx);
         });
-        drop(tx);
+        let idler = spawn_owning(move || drop(tx));
         assert_eq!(rx.recv(), Err(RecvError));
         work.touch();
         worker.join();
+        idler.join();
     });
 }
 

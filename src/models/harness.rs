@@ -27,14 +27,16 @@ pub(super) enum Bias {
     On,
 }
 
-/// Returns each distinct result of `model`, in order. `LOOM_MAX_PREEMPTIONS` overrides the bound.
+/// Returns each distinct result of `model`, in order.
+///
+/// loom tries no other order after the last preemption, so three threads need at least two.
 pub(super) fn outcomes<R: Ord + Send + 'static>(
     bias: Bias,
     preemptions: usize,
     model: impl Fn() -> R + Send + Sync + 'static,
 ) -> Vec<R> {
     let mut builder = Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
+    builder.preemption_bound = Some(preemptions);
     builder.max_branches = 10_000;
     let seen = Arc::new(Mutex::new(BTreeSet::new()));
     let (model, record) = (Arc::new(model), seen.clone());

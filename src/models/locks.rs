@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::harness::{Bias, Thread, check, spawn};
+use super::harness::{Bias, Plain, Thread, check, spawn};
 use crate::sync::{SideLock, SpinLock};
 
 #[test]
@@ -121,6 +121,27 @@ fn an_heir_sees_the_work_done_under_its_mark() {
         first.join();
         heir.join();
         assert_eq!(*lock.visit(), 3);
+    });
+}
+
+/// The heir uses no bias here, because loom's fence in doing so would order everything.
+#[test]
+fn a_lease_alone_passes_the_work_on_to_the_heir_and_a_revoker() {
+    // With no preemption, each thread runs from start to exit in turn.
+    check(Bias::On, 0, || {
+        let shared = Arc::new((SideLock::new(0), Plain::default()));
+        let first = spawn(&shared, |(lock, work)| {
+            earn_and_use_the_bias(lock);
+            work.touch();
+        });
+        let heir = spawn(&shared, |(_, work)| {
+            drop(SideLock::new(()).lock());
+            work.touch();
+        });
+        loom::thread::yield_now();
+        assert_eq!(*shared.0.visit(), 2);
+        first.join();
+        heir.join();
     });
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
 use super::harness::{Bias, TIMEOUT, block_on, check, check_race, poll_once, spawn};
+use crate::sync::{AtomicBool, Ordering};
 use crate::{
     Receiver, Select, SelectError, Selected, Sender, bounded, select, select_biased,
     select_biased_async,
@@ -87,7 +88,7 @@ fn only_one_of_two_senders_completes_a_select() {
 
 #[test]
 fn a_shared_value_reaches_only_one_of_two_receivers() {
-    check_race(Bias::Off, 1, || {
+    check_race(Bias::Off, 2, || {
         let channels = two_channels(0);
         let [(first, _), (second, _)] = &*channels;
         let mut select = Select::new();
@@ -220,25 +221,27 @@ fn a_select_that_unwinds_passes_its_wake_up_on() {
     });
 }
 
-/// A value hops between two channels, at least one of which always holds it. Two hops can dodge
-/// a whole pass of looks that are each exact.
+/// A value hops between two channels, one of which holds it at every instant. It can dodge a whole
+/// pass of looks that are each exact.
 #[test]
 fn default_needs_an_instant_with_no_arm_ready() {
-    check(Bias::Off, 3, || {
-        let channels = two_channels(1);
-        channels[0].0.send(1).unwrap();
-        let hopper = spawn(&channels, |channels| {
-            (1..=2).all(|hop| {
-                let (to, from) = (&channels[hop % 2], &channels[(hop + 1) % 2]);
-                to.0.try_send(1).is_ok() && from.1.try_recv().is_ok()
-            })
+    check_race(Bias::Off, 3, || {
+        let shared = Arc::new(([bounded(1), bounded(1)], AtomicBool::new(false)));
+        let ([first, second], has_begun) = &*shared;
+        let chooser = spawn(&shared, |([first, second], has_begun)| {
+            // Relaxed, so that the first attempt may overlook the value.
+            has_begun.load(Ordering::Relaxed)
+                && select_biased! {
+                    recv(first.1) -> _ => true,
+                    recv(second.1) -> _ => true,
+                    default => panic!("no arm was ready"),
+                }
         });
-        select_biased! {
-            recv(channels[0].1) -> _ => {}
-            recv(channels[1].1) -> _ => {}
-            default => panic!("no arm was ready"),
-        }
-        hopper.join();
+        second.0.send(1).unwrap();
+        has_begun.store(true, Ordering::Relaxed);
+        first.0.send(1).unwrap();
+        let _ = second.1.try_recv();
+        chooser.join()
     });
 }
 
