@@ -25,7 +25,7 @@ pub(crate) trait Endpoint: Control {
         Err(Detour::Slower)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn give(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
         match self.give_quickly(value) {
             Ok(()) => Ok(()),
@@ -34,7 +34,7 @@ pub(crate) trait Endpoint: Control {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
         match self.take_quickly() {
             Ok(taken) => {
@@ -87,7 +87,7 @@ impl<E: Endpoint + ?Sized, S: BorrowMut<Option<E::Value>>> Cargo<E> for Outgoing
         self.0.borrow().is_some()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self, endpoint: &E) -> Result<(), Miss> {
         endpoint.give(self.0.borrow_mut())
     }
@@ -101,7 +101,7 @@ impl<E: Endpoint + ?Sized> Cargo<E> for Incoming<E::Value> {
         &mut self.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self, endpoint: &E) -> Result<(), Miss> {
         endpoint.take(&mut self.0)
     }
@@ -130,7 +130,7 @@ pub(crate) struct Call<H, C> {
 }
 
 impl<H, C> Call<H, C> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(channel: H, cargo: C) -> Self {
         Self {
             channel,
@@ -150,7 +150,7 @@ impl<H, C> Call<H, C> {
 
 impl<H, V> Call<H, Incoming<V>> {
     /// The result of a receive that is over.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn received(&mut self) -> Result<V, Miss> {
         self.cargo
             .0
@@ -164,7 +164,7 @@ where
     H: Deref<Target: Endpoint>,
     C: Cargo<H::Target>,
 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self) -> bool {
         let outcome = self.cargo.attempt(&self.channel);
         self.conclude(outcome)

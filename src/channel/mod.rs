@@ -123,7 +123,7 @@ impl<T> Endpoint for Channel<T> {
         self.flavour()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn give_quickly(&self, value: &mut Option<T>) -> Result<(), Detour> {
         let mut back = self.buffered()?.open_back()?;
         if let Some(value) = value.take() {
@@ -132,7 +132,7 @@ impl<T> Endpoint for Channel<T> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_quickly(&self) -> Result<T, Detour> {
         Ok(self.buffered()?.open_front()?.pop())
     }

@@ -11,7 +11,7 @@ use crate::wait::{Operation, Polled, Wait, block_on, wait_out};
 impl<T> Channel<T> {
     /// `refuse` makes the error, from the reason and the value. `wait` is a reference so that a
     /// constant one costs the fast path no store.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn send<E>(
         &self,
         value: T,
@@ -27,7 +27,7 @@ impl<T> Channel<T> {
     }
 
     /// `explain` makes the error.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn recv<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
         match self.take_quickly() {
             Ok(value) => Ok(value),
@@ -105,7 +105,7 @@ pub(crate) struct Receiving<H: Deref<Target: Endpoint>>(Polled<Call<H, Incoming<
 type ValueOf<H> = <<H as Deref>::Target as Endpoint>::Value;
 
 impl<H: Deref<Target: Endpoint>> Sending<H> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(channel: H, value: ValueOf<H>) -> Self {
         Self(Polled::new(Call::new(channel, Outgoing(Some(value)))))
     }
@@ -116,7 +116,7 @@ impl<H: Deref<Target: Endpoint>> Sending<H> {
     }
 
     /// Fails, with the value, if the channel is closed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
         let mut detour = Detour::Slower;
         if self.0.is_fresh() {
@@ -165,7 +165,7 @@ impl<H: Deref<Target: Endpoint>> Receiving<H> {
     }
 
     /// May be polled again for the next value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
         ready!(self.0.poll_fairness(cx));
         let mut detour = Detour::Slower;

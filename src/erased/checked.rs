@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 type Checked<'a, C> = Result<&'a C, ChannelError>;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: &Wait) -> Result<(), Refused<T>> {
     match channel {
         Ok(channel) => channel.send(value, wait, move |miss, value| {
@@ -21,7 +21,7 @@ fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: &Wait) -> Result<()
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn recv<T>(channel: Checked<'_, Channel<T>>, wait: &Wait) -> Result<T, ChannelError> {
     let channel = channel?;
     channel.recv(wait, move |miss| {
@@ -29,7 +29,7 @@ fn recv<T>(channel: Checked<'_, Channel<T>>, wait: &Wait) -> Result<T, ChannelEr
     })
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn send_any(
     channel: Checked<'_, dyn AnyChannel>,
     value: AnyValue,
@@ -111,19 +111,19 @@ macro_rules! sending_methods {
             /// assert_eq!(refused.to_string(), "type mismatch: the channel carries `i32`, not `bool`");
             /// assert!(refused.into_inner());
             /// ```
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
                 send(self.sending_as(), value, &Wait::Forever)
             }
 
             /// As [`Sender::try_send`](crate::Sender::try_send).
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn try_send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
                 send(self.sending_as(), value, &Wait::No)
             }
 
             /// As [`send`](Self::send), waiting no longer than `timeout`.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send_timeout<T: Send + 'static>(
                 &self,
                 value: T,
@@ -133,7 +133,7 @@ macro_rules! sending_methods {
             }
 
             /// As [`send`](Self::send), waiting no later than `deadline`.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send_deadline<T: Send + 'static>(
                 &self,
                 value: T,
@@ -160,7 +160,7 @@ macro_rules! sending_methods {
             /// # Cancel safety
             /// Dropping the future drops an undelivered value; its `cancel` returns it. On an
             /// unbuffered channel, a receiver may have taken the value since the last poll.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send_async<T: Send + 'static>(&self, value: T) -> CheckedSendFuture<'_, T> {
                 CheckedSendFuture::new(self.sending_as(), value)
             }
@@ -289,19 +289,19 @@ macro_rules! receiving_methods {
             /// assert_eq!(holder.recv::<f32>().unwrap_err().kind(), ErrorKind::TypeMismatch);
             /// assert_eq!(holder.recv::<i32>().unwrap(), 7);
             /// ```
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
                 recv(self.receiving_as(), &Wait::Forever)
             }
 
             /// As [`Receiver::try_recv`](crate::Receiver::try_recv).
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn try_recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
                 recv(self.receiving_as(), &Wait::No)
             }
 
             /// As [`recv`](Self::recv), waiting no longer than `timeout`.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn recv_timeout<T: Send + 'static>(
                 &self,
                 timeout: Duration,
@@ -310,7 +310,7 @@ macro_rules! receiving_methods {
             }
 
             /// As [`recv`](Self::recv), waiting no later than `deadline`.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn recv_deadline<T: Send + 'static>(
                 &self,
                 deadline: Instant,
@@ -331,7 +331,7 @@ macro_rules! receiving_methods {
             ///
             /// # Cancel safety
             /// A dropped future has taken nothing, at any capacity.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn recv_async<T: Send + 'static>(
                 &self,
             ) -> impl Future<Output = Result<T, ChannelError>> + Unpin {

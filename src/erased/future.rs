@@ -10,7 +10,7 @@ use crate::channel::{Channel, Endpoint, Receiving, Sending};
 use crate::error::{ChannelError, Refused};
 
 /// The future that was `started`, or else the error that kept it from starting.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn checked<R>(
     mut started: Result<impl Future<Output = Result<R, ChannelError>> + Unpin, ChannelError>,
 ) -> impl Future<Output = Result<R, ChannelError>> + Unpin {
@@ -20,7 +20,7 @@ pub(super) fn checked<R>(
     })
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn recv<E: Endpoint + ?Sized>(
     channel: Result<&E, ChannelError>,
 ) -> impl Future<Output = Result<E::Value, ChannelError>> + Unpin {
@@ -33,7 +33,7 @@ struct CheckedRecv<'a, E: Endpoint + ?Sized>(Result<Receiving<&'a E>, ChannelErr
 impl<E: Endpoint + ?Sized> Future for CheckedRecv<'_, E> {
     type Output = Result<E::Value, ChannelError>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let receiving = self.0.as_mut().map_err(|error| error.clone())?;
         receiving
@@ -60,7 +60,7 @@ macro_rules! send_future {
         pub struct $future<'a $(, $param)?>(CheckedSend<'a, $channel>);
 
         impl<'a $(, $param)?> $future<'a $(, $param)?> {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub(super) fn new(channel: Result<&'a $channel, ChannelError>, value: $value) -> Self {
                 Self(match channel {
                     Ok(channel) => CheckedSend::Started(Sending::new(channel, value)),
@@ -80,7 +80,7 @@ macro_rules! send_future {
         impl$(<$param>)? Future for $future<'_ $(, $param)?> {
             type Output = Result<(), Refused<$value>>;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
                 use crate::channel::Control;
                 match &mut self.0 {

@@ -293,7 +293,7 @@ impl<T, X> Back<'_, T, X> {
     }
 
     /// Panics unless room is known of.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push(&mut self, value: T) {
         assert!(self.knows_of_room());
         let Cursor { ring, position, .. } = self.end.cursor;
@@ -393,7 +393,7 @@ impl<T, X> Front<'_, T, X> {
     }
 
     /// Panics unless a value is known of.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn pop(&mut self) -> T {
         assert!(self.knows_of_value());
         let Cursor { ring, position, .. } = self.end.cursor;

@@ -107,7 +107,7 @@ impl<A: Arms> Choice<A> {
 
 impl<A: Arms> Operation for Choice<A> {
     /// Draws without replacement, so that every ready arm is as likely as any other to come first.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self) -> bool {
         let count = self.arms.in_play().len();
         for place in 0..count {

@@ -26,7 +26,7 @@ impl<T> Receiver<T> {
     /// assert_eq!(rx.recv(), Ok(1));
     /// assert_eq!(rx.recv(), Err(anychan::RecvError));
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv(&self) -> Result<T, RecvError> {
         self.0.recv(&Wait::Forever, |_| RecvError)
     }
@@ -39,7 +39,7 @@ impl<T> Receiver<T> {
     /// tx.send(1).unwrap();
     /// assert_eq!(rx.try_recv(), Ok(1));
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
         self.0.recv(&Wait::No, |miss| match miss {
             Miss::NotReady => TryRecvError::Empty,
@@ -55,13 +55,13 @@ impl<T> Receiver<T> {
     /// let (_tx, rx) = anychan::unbounded::<u8>();
     /// assert!(rx.recv_timeout(Duration::from_millis(1)).unwrap_err().is_timeout());
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
         self.0.recv(&Wait::For(timeout), timeout_error)
     }
 
     /// As [`recv`](Self::recv), waiting no later than `deadline`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_deadline(&self, deadline: Instant) -> Result<T, RecvTimeoutError> {
         self.0.recv(&Wait::Until(deadline), timeout_error)
     }
@@ -95,7 +95,7 @@ impl<T> Receiver<T> {
     /// assert_eq!(rx.recv_async().await, Ok(1));
     /// # });
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_async(&self) -> RecvFuture<'_, T> {
         RecvFuture(Receiving::new(&*self.0))
     }
@@ -141,7 +141,7 @@ pub struct RecvFuture<'a, T>(Receiving<&'a Channel<T>>);
 impl<T> Future for RecvFuture<'_, T> {
     type Output = Result<T, RecvError>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.0.poll(cx).map_err(|_| RecvError)
     }

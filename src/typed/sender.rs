@@ -24,7 +24,7 @@ impl<T> Sender<T> {
     /// drop(rx);
     /// assert_eq!(tx.send(2), Err(SendError(2)));
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn send(&self, value: T) -> Result<(), SendError<T>> {
         self.0
             .send(value, &Wait::Forever, |_, value| SendError(value))
@@ -42,7 +42,7 @@ impl<T> Sender<T> {
     /// assert_eq!(tx.try_send(1), Ok(()));
     /// assert_eq!(tx.try_send(2), Err(TrySendError::Full(2)));
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_send(&self, value: T) -> Result<(), TrySendError<T>> {
         self.0.send(value, &Wait::No, |miss, value| match miss {
             Miss::NotReady => TrySendError::Full(value),
@@ -58,13 +58,13 @@ impl<T> Sender<T> {
     /// let (tx, _rx) = anychan::bounded(0);
     /// assert!(tx.send_timeout(1, Duration::from_millis(1)).unwrap_err().is_timeout());
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn send_timeout(&self, value: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
         self.0.send(value, &Wait::For(timeout), timeout_error)
     }
 
     /// As [`send`](Self::send), waiting no later than `deadline`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn send_deadline(&self, value: T, deadline: Instant) -> Result<(), SendTimeoutError<T>> {
         self.0.send(value, &Wait::Until(deadline), timeout_error)
     }
@@ -111,7 +111,7 @@ impl<T> Sender<T> {
     /// assert_eq!(rx.recv(), Ok(1));
     /// # });
     /// ```
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn send_async(&self, value: T) -> SendFuture<'_, T> {
         SendFuture(Sending::new(&*self.0, value))
     }
@@ -162,7 +162,7 @@ impl<T> SendFuture<'_, T> {
 impl<T> Future for SendFuture<'_, T> {
     type Output = Result<(), SendError<T>>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.0.poll(cx).map_err(SendError)
     }

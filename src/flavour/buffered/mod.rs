@@ -119,7 +119,7 @@ impl<T> Buffered<T> {
     }
 
     /// Sends. If `paced`, it may pause before it looks at the receivers.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push(&self, value: &mut Option<T>, paced: bool) -> Result<(), Miss> {
         let mut back = self.queue.back();
         if paced
@@ -139,7 +139,7 @@ impl<T> Buffered<T> {
     }
 
     /// Receives. If `paced`, it may pause before it looks at the senders.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn pop(&self, paced: bool) -> Result<T, Miss> {
         let mut front = self.queue.front();
         if paced

@@ -81,7 +81,7 @@ impl<T> Case for RecvCase<'_, T> {
 
     case_of!(call);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self) -> Self::Output {
         self.0.received().map_err(|_| RecvError)
     }
@@ -97,7 +97,7 @@ impl<T> Case for SendCase<'_, T> {
 
     case_of!(call);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self) -> Self::Output {
         self.0.outcome.map_err(|_| SendError(()))
     }
@@ -154,7 +154,7 @@ impl Case for DefaultCase {
         None
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self) -> bool {
         false
     }

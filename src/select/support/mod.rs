@@ -45,7 +45,7 @@ impl Cases for () {
         None
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self, _: usize) -> bool {
         false
     }
@@ -86,7 +86,7 @@ impl<First: Case, Later: Cases> Cases for (First, Later) {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self, index: usize) -> bool {
         if index == 0 {
             self.0.attempt()
@@ -95,7 +95,7 @@ impl<First: Case, Later: Cases> Cases for (First, Later) {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self, index: usize) -> Self::Output {
         if index == 0 {
             Picked::First(self.0.finish())
@@ -142,14 +142,14 @@ impl<L: Cases, const N: usize> Arms for Listed<L, N> {
         self.cases.arm_mut(index)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn attempt(&mut self, index: usize) -> bool {
         self.cases.attempt(index)
     }
 }
 
 impl<L: Cases, const N: usize> Choice<Listed<L, N>> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of(cases: L, biased: bool) -> Self {
         let order = std::array::from_fn(|index| index);
         Self::new(Listed { cases, order }, biased)
@@ -166,7 +166,7 @@ impl<L: Cases, const N: usize> Choice<Listed<L, N>> {
         default.map_or(Wait::Forever, |(_, wait)| wait)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self) -> L::Output {
         if let Some(selector) = self.selector.take() {
             selector.recycle();
@@ -183,7 +183,7 @@ impl<L: Cases, const N: usize> Choice<Listed<L, N>> {
 }
 
 /// `N` is the number of cases.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn run<L: Cases, const N: usize>(cases: L, biased: bool) -> L::Output {
     let mut choice = Choice::<Listed<L, N>>::of(cases, biased);
@@ -194,7 +194,7 @@ pub fn run<L: Cases, const N: usize>(cases: L, biased: bool) -> L::Output {
     choice.finish()
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn run_async<L: Cases, const N: usize>(
     cases: L,
     biased: bool,
