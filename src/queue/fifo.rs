@@ -215,6 +215,25 @@ impl<T> Cursor<T> {
         }
     }
 
+    /// Before a long run, lowers the limit to a few kilobytes and touches a byte in each of their
+    /// cache lines. The misses then overlap, where single calls would take them one by one.
+    #[inline(always)]
+    fn warm_up(&mut self, touch: impl Fn(*mut MaybeUninit<u8>)) {
+        const LINE: usize = 64;
+        const LONG_RUN: usize = 16 * LINE;
+        const WINDOW: usize = 128 * LINE;
+
+        let size = size_of::<T>();
+        if (1..=LONG_RUN).contains(&size) && distance(self.position, self.limit) > LONG_RUN / size {
+            let (first, adjacent) = self.span();
+            let count = adjacent.min(WINDOW / size);
+            self.limit = self.position.wrapping_add(count as u64);
+            for line in 1..count * size / LINE {
+                touch(first.wrapping_byte_add(line * LINE).cast());
+            }
+        }
+    }
+
     /// For the consumer: leaves spent rings, and raises the limit as far towards `tail` as it can.
     #[inline(never)]
     fn reach_for(&mut self, tail: u64, first: &Link) {
@@ -264,6 +283,8 @@ impl<T, X> Back<'_, T, X> {
         let room = capacity.saturating_sub(len);
         let free = cursor.ring.slots() - len.min(distance(cursor.ring_start, cursor.position));
         cursor.limit = cursor.position.wrapping_add(room.min(free) as u64);
+        // SAFETY: the byte is in a vacant slot (rule 3).
+        cursor.warm_up(|byte| unsafe { byte.write_volatile(MaybeUninit::new(0)) });
         room
     }
 
@@ -376,6 +397,8 @@ impl<T, X> Front<'_, T, X> {
         // Relaxed: after the tail's Acquire, it is no older than the ring that the tail is in.
         if self.queue.tail.value.ring.load(Ordering::Relaxed) == cursor.ring.id() {
             cursor.limit = tail;
+            // SAFETY: the byte is in a slot that only this end may use (rule 3).
+            cursor.warm_up(|byte| _ = unsafe { byte.read_volatile() });
         }
         distance(cursor.position, tail)
     }
