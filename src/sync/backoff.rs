@@ -14,6 +14,9 @@ const SPINS_IN_POLL: u32 = tuned(64, 1);
 /// Spinning stops after this many waits in a row that it did not end.
 const TOLERATED_MISSES: u32 = 8;
 
+/// From this many misses, the next tries come within a few dozen waits.
+const RECENT_MISSES: u32 = 48;
+
 per_thread! {
     /// Waits in a row that spinning did not end, in blocking calls and in polls. High on one core,
     /// on a single-threaded runtime and on quiet channels.
@@ -106,6 +109,12 @@ impl Patience {
         Caller::Task.note_miss();
     }
 
+    /// Notes that a task has come from another thread. The runtime then has several, so spinning
+    /// is worth another try soon.
+    pub(crate) fn note_migration() {
+        Caller::Task.with_misses(|misses| misses.set(misses.get().min(RECENT_MISSES)));
+    }
+
     #[inline]
     pub(crate) fn may_spin(&self) -> bool {
         self.spins > 0
@@ -129,9 +138,9 @@ impl Patience {
         self.deadline.is_some_and(|at| now() >= at)
     }
 
-    /// Spins, then yields, until `ready`. False once no patience remains.
+    /// Spins until `ready`. False once no spins remain.
     #[inline]
-    pub(crate) fn wait_for(&mut self, mut ready: impl FnMut() -> bool) -> bool {
+    pub(crate) fn spin_for(&mut self, mut ready: impl FnMut() -> bool) -> bool {
         while self.spins > 0 {
             self.spins -= 1;
             spin_loop();
@@ -139,6 +148,15 @@ impl Patience {
                 self.caller.with_misses(|misses| misses.set(0));
                 return true;
             }
+        }
+        false
+    }
+
+    /// Spins, then yields, until `ready`. False once no patience remains.
+    #[inline]
+    pub(crate) fn wait_for(&mut self, mut ready: impl FnMut() -> bool) -> bool {
+        if self.spin_for(&mut ready) {
+            return true;
         }
         if !std::mem::replace(&mut self.has_missed, true) {
             self.caller.note_miss();

@@ -57,9 +57,9 @@ impl Mark {
     }
 }
 
-/// Tells threads apart well enough to count streaks. A collision costs only speed.
+/// Tells threads apart well enough for tuning. A collision costs only speed.
 #[inline]
-pub(super) fn thread_tag() -> u16 {
+pub(crate) fn thread_tag() -> u16 {
     let address = CURRENT.with(|cell| std::ptr::from_ref(cell).addr() as u64);
     (address.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 48) as u16
 }

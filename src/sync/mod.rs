@@ -13,4 +13,5 @@ mod tests;
 
 pub(crate) use backoff::{Patience, pause};
 pub(crate) use lock::{Guard, SideLock, SpinLock};
+pub(crate) use mark::thread_tag;
 pub(crate) use primitives::*;

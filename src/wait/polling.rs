@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::alarm::Alarm;
 use super::{Enlisted, Operation, Role, Wait, Waiter, earlier};
-use crate::sync::{Patience, per_thread};
+use crate::sync::{Patience, per_thread, thread_tag};
 
 /// A thread's receives yield to the runtime once in this many calls.
 const YIELD_INTERVAL: u32 = 512;
@@ -23,6 +23,8 @@ pub(crate) struct Polled<O: Operation> {
     role: Role,
     /// How often it has been polled in vain since it first had to wait.
     overtaken: u8,
+    /// Where it enlisted.
+    thread: u16,
     /// Only while enlisted. `withdraw` drops it, which keeps that off the fast path.
     alarm: ManuallyDrop<Option<Box<Alarm>>>,
 }
@@ -43,6 +45,7 @@ impl<O: Operation> Polled<O> {
             stage: Stage::Fresh,
             role: Role::Task,
             overtaken: 0,
+            thread: 0,
             alarm: ManuallyDrop::new(None),
         }
     }
@@ -112,6 +115,9 @@ impl<O: Operation> Polled<O> {
         deadline: Option<Instant>,
     ) -> Poll<bool> {
         let overtaken = if self.stage == Stage::Enlisted {
+            if self.thread != thread_tag() {
+                Patience::note_migration();
+            }
             self.overtaken.saturating_add(1)
         } else {
             0
@@ -121,7 +127,7 @@ impl<O: Operation> Polled<O> {
                 return Poll::Ready(self.operation.try_now());
             }
             let waiter = Waiter::new(cx.waker().clone(), self.role, overtaken);
-            (self.stage, self.overtaken) = (Stage::Enlisted, overtaken);
+            (self.stage, self.overtaken, self.thread) = (Stage::Enlisted, overtaken, thread_tag());
             if let Enlisted::Waiting { until } = self.operation.enlist(waiter) {
                 if let Some(at) = earlier(until, deadline) {
                     self.set_alarm(at, cx);

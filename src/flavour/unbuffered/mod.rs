@@ -171,8 +171,12 @@ impl<T> Unbuffered<T> {
                 Err(Miss::NotReady) => {}
                 result => return result,
             }
-            // A task's waker could panic, and leave the value behind: tasks are met in the lobby.
+            // An offer would have to wake one of them. A receiver that is running comes sooner.
             if locked.shows(RECEIVERS_IN_LOBBY) {
+                drop(locked);
+                if patience.spin_for(|| self.board() & (RECEIVER_SEATED | CLOSED) != 0) {
+                    continue;
+                }
                 return Err(Miss::NotReady);
             }
             if !locked.shows(SEAT_BARRED) {

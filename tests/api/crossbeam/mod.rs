@@ -12,10 +12,7 @@ mod theirs {
 /// ...and against this crate.
 #[path = "."]
 #[allow(clippy::duplicate_mod)]
-#[allow(
-    unused_braces,
-    reason = "this crate's `select!` warns of a body such as `{ value }`"
-)]
+#[allow(reason = "this crate's `select!` warns of a body such as `{ value }`")]
 mod ours {
     use anychan as channel;
     mod program;
