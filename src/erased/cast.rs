@@ -13,14 +13,26 @@ use crate::error::ChannelError;
 #[derive(Clone)]
 pub(crate) struct Erased<const SENDS: bool> {
     half: Half<dyn AnyChannel, SENDS>,
-    /// The concrete type behind `half`. Neither field changes after construction.
+    /// The type and address of the channel behind `half`, which would each take a look at its
+    /// vtable. No field changes after construction.
     concrete: TypeId,
+    address: *const (),
 }
+
+// SAFETY: `address` is only another way to the channel that `half` shares, which is `Send + Sync`.
+unsafe impl<const SENDS: bool> Send for Erased<SENDS> {}
+// SAFETY: as above.
+unsafe impl<const SENDS: bool> Sync for Erased<SENDS> {}
 
 impl<const SENDS: bool> Erased<SENDS> {
     pub(super) fn new(half: Half<dyn AnyChannel, SENDS>) -> Self {
         let concrete = <dyn Any>::type_id(&*half);
-        Self { half, concrete }
+        let address = ptr::from_ref::<dyn AnyChannel>(&*half).cast();
+        Self {
+            half,
+            concrete,
+            address,
+        }
     }
 
     #[inline(always)]
@@ -28,8 +40,8 @@ impl<const SENDS: bool> Erased<SENDS> {
         if self.concrete != TypeId::of::<Channel<T>>() {
             return Err(self.mismatch(any::type_name::<T>()));
         }
-        // SAFETY: the object behind `half` is a `Channel<T>`, as `concrete` has just shown.
-        Ok(unsafe { &*ptr::from_ref::<dyn AnyChannel>(&*self.half).cast() })
+        // SAFETY: `half` keeps the object alive, and `concrete` has just shown it is a `Channel<T>`.
+        Ok(unsafe { &*self.address.cast() })
     }
 
     #[inline]

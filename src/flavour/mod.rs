@@ -79,7 +79,7 @@ pub(crate) struct Level {
 /// What a channel has carried, and who is waiting on it.
 ///
 /// The figures are read one after another while the channel runs. `sent` is never less than
-/// `received + discarded`; when the channel is quiet, the difference is its length.
+/// `received + discarded`; the difference is the length only while the channel is quiet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {

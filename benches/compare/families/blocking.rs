@@ -9,7 +9,7 @@ use crate::harness::threads::{self, Party};
 use crate::harness::{Cell, Family, Rival, Sample, Tally, Target};
 use crate::payload::Payload;
 
-const CAPACITIES: [Capacity; 6] = [Some(0), Some(1), Some(16), Some(128), Some(1024), None];
+pub const CAPACITIES: [Capacity; 6] = [Some(0), Some(1), Some(16), Some(128), Some(1024), None];
 /// How far a sequential run fills an unbounded channel.
 const UNBOUNDED_FILL: usize = 4096;
 

@@ -31,7 +31,7 @@ impl Display for Scheduler {
 }
 
 pub fn family() -> Family {
-    let capacities = [Some(0), Some(1), Some(128), None];
+    let capacities = blocking::CAPACITIES;
     let mut cells = Vec::new();
     for scheduler in [Scheduler::MultiThread, Scheduler::CurrentThread] {
         for (tx, rx) in [(1, 1), (4, 1), (4, 4), (100, 100)] {
