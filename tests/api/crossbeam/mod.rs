@@ -12,7 +12,6 @@ mod theirs {
 /// ...and against this crate.
 #[path = "."]
 #[allow(clippy::duplicate_mod)]
-#[allow(reason = "this crate's `select!` warns of a body such as `{ value }`")]
 mod ours {
     use anychan as channel;
     mod program;
