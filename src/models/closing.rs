@@ -128,6 +128,8 @@ fn both_sides_leave_at_once() {
     for capacity in [0, 1] {
         check(Bias::Off, 3, move || {
             let ((tx, rx), value) = (bounded(capacity), Arc::new(()));
+            // loom cannot see the ordering that `Arc` gives to the last owner, so this is the last.
+            let _weak = tx.downgrade();
             let sent = value.clone();
             let sender = spawn_owning(move || drop(tx.try_send(sent)));
             drop(rx);
@@ -153,26 +155,6 @@ fn disconnection_comes_after_the_work_of_every_sender() {
         worker.join();
         idler.join();
     });
-}
-
-#[test]
-fn a_close_that_is_seen_comes_after_the_closers_work() {
-    for capacity in [0, 1] {
-        check_race(Bias::Off, 3, move || {
-            let shared = Arc::new((bounded::<u8>(capacity), Plain::default()));
-            let ((tx, _), work) = &*shared;
-            let closer = spawn(&shared, |((_, rx), work)| {
-                work.touch();
-                rx.close();
-            });
-            let is_closed = tx.is_closed();
-            if is_closed {
-                work.touch();
-            }
-            closer.join();
-            is_closed
-        });
-    }
 }
 
 #[test]

@@ -13,6 +13,8 @@ use crate::sync::{SideLock, UnsafeCell, begin_execution, provide_barrier, take_g
 
 pub(super) use loom::future::block_on;
 
+pub(super) type Ends = (crate::Sender<u8>, crate::Receiver<u8>);
+
 /// Any length will do: under loom a timed sleep ends at once, and no other step takes time.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(1);
 

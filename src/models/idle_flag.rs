@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use loom::sync::atomic::{AtomicBool, Ordering};
 
-use super::harness::{Bias, TIMEOUT, outcomes, spawn};
-use crate::{Receiver, Sender, bounded, select};
-
-type Ends = (Sender<u8>, Receiver<u8>);
+use super::harness::{Bias, Ends, Plain, TIMEOUT, check_race, outcomes, spawn};
+use crate::{bounded, select};
 
 /// The channel has room for one value, and holds `len`.
 fn one_sees_the_other(len: usize, change: fn(&Ends), sees_change: fn(&Ends) -> bool) {
@@ -30,6 +28,23 @@ fn one_sees_the_other(len: usize, change: fn(&Ends), sees_change: fn(&Ends) -> b
         assert!(!seen.contains(&(false, false)), "each missed the other");
         assert!(seen.contains(&(false, true)) && seen.contains(&(true, false)));
     }
+}
+
+/// For a change that is read without a lock.
+fn comes_after_earlier_work(capacity: usize, change: fn(&Ends), sees_change: fn(&Ends) -> bool) {
+    check_race(Bias::Off, 3, move || {
+        let shared = Arc::new((bounded(capacity), Plain::default()));
+        let changer = spawn(&shared, move |(ends, work)| {
+            work.touch();
+            change(ends);
+        });
+        let is_seen = sees_change(&shared.0);
+        if is_seen {
+            shared.1.touch();
+        }
+        changer.join();
+        is_seen
+    });
 }
 
 fn send((tx, _): &Ends) {
@@ -77,5 +92,17 @@ fn recv_against_is_full() {
 
 #[test]
 fn close_against_is_closed() {
-    one_sees_the_other(0, |(tx, _)| assert!(tx.close()), |(_, rx)| rx.is_closed());
+    let close = |(tx, _): &Ends| assert!(tx.close());
+    let is_closed = |(_, rx): &Ends| rx.is_closed();
+    one_sees_the_other(0, close, is_closed);
+    comes_after_earlier_work(0, close, is_closed);
+    comes_after_earlier_work(1, close, is_closed);
+}
+
+#[test]
+fn set_capacity_against_capacity() {
+    let grow = |(tx, _): &Ends| tx.set_capacity(2).unwrap();
+    let has_grown = |(_, rx): &Ends| rx.capacity() == Some(2);
+    one_sees_the_other(0, grow, has_grown);
+    comes_after_earlier_work(1, grow, has_grown);
 }

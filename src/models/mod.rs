@@ -12,6 +12,7 @@ mod buffered;
 mod closing;
 mod harness;
 mod idle_flag;
+mod loan;
 mod locks;
 mod select;
 mod storage;

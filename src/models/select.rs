@@ -6,14 +6,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
-use super::harness::{Bias, TIMEOUT, block_on, check, check_race, poll_once, spawn};
+use super::harness::{Bias, Ends, TIMEOUT, block_on, check, check_race, poll_once, spawn};
 use crate::sync::{AtomicBool, Ordering};
 use crate::{
     Receiver, Select, SelectError, Selected, Sender, bounded, select, select_biased,
     select_biased_async,
 };
-
-type Ends = (Sender<u8>, Receiver<u8>);
 
 fn two_channels(capacity: usize) -> Arc<[Ends; 2]> {
     Arc::new([bounded(capacity), bounded(capacity)])
