@@ -119,8 +119,8 @@ pub(crate) fn send_many<E: Endpoint + ?Sized>(
     let mut call = Call::new(channel, Unsent::new(values));
     loop {
         block_on(&mut call, Wait::Forever);
-        if call.outcome.is_err() || call.cargo.is_empty() {
-            return call.outcome;
+        if call.outcome().is_err() || call.cargo.is_empty() {
+            return call.outcome();
         }
     }
 }
@@ -132,7 +132,7 @@ pub(crate) fn recv_many<E: Endpoint + ?Sized>(
 ) -> Result<usize, Miss> {
     let mut call = Call::new(channel, Collected::new(values, limit));
     block_on(&mut call, Wait::Forever);
-    call.outcome.map(|()| call.cargo.finish())
+    call.outcome().map(|()| call.cargo.finish())
 }
 
 /// Sends, and gives `finish` the result.
@@ -146,8 +146,8 @@ pub(crate) fn send_many_async<E: Endpoint + ?Sized, R>(
         loop {
             ready!(polled.poll(cx));
             let call = &polled.operation;
-            if call.outcome.is_err() || call.cargo.is_empty() {
-                return Poll::Ready(finish(call.outcome));
+            if call.outcome().is_err() || call.cargo.is_empty() {
+                return Poll::Ready(finish(call.outcome()));
             }
         }
     })
@@ -167,6 +167,6 @@ pub(crate) fn recv_many_async<E: Endpoint + ?Sized, R>(
         }
         ready!(polled.poll(cx));
         let call = &mut polled.operation;
-        Poll::Ready(finish(call.outcome.map(|()| call.cargo.finish())))
+        Poll::Ready(finish(call.outcome().map(|()| call.cargo.finish())))
     })
 }

@@ -1,7 +1,6 @@
 //! One send or receive on one channel, as an operation that threads, tasks and selects can wait for.
 
 use std::borrow::BorrowMut;
-use std::mem;
 use std::ops::Deref;
 
 use super::Control;
@@ -122,28 +121,46 @@ pub(crate) trait Arm: Operation {
 pub(crate) struct Call<H, C> {
     pub(crate) channel: H,
     pub(crate) cargo: C,
-    /// Of the latest attempt.
-    pub(crate) outcome: Result<(), Miss>,
-    ticket: Option<Ticket>,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Pending,
+    Listed(Ticket),
     /// It has had a wake-up that another waiter could use.
-    woken: bool,
+    Woken,
+    Moved,
+    Closed,
 }
 
 impl<H, C> Call<H, C> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(channel: H, cargo: C) -> Self {
+        let state = State::Pending;
         Self {
             channel,
             cargo,
-            outcome: Err(Miss::NotReady),
-            ticket: None,
-            woken: false,
+            state,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn outcome(&self) -> Result<(), Miss> {
+        match self.state {
+            State::Moved => Ok(()),
+            State::Closed => Err(Miss::Closed),
+            State::Pending | State::Listed(_) | State::Woken => Err(Miss::NotReady),
         }
     }
 
     #[inline(always)]
     fn conclude(&mut self, outcome: Result<(), Miss>) -> bool {
-        self.outcome = outcome;
+        self.state = match outcome {
+            Ok(()) => State::Moved,
+            Err(Miss::Closed) => State::Closed,
+            Err(Miss::NotReady) => State::Pending,
+        };
         outcome != Err(Miss::NotReady)
     }
 }
@@ -155,7 +172,7 @@ impl<H, V> Call<H, Incoming<V>> {
         self.cargo
             .0
             .take()
-            .ok_or(self.outcome.err().unwrap_or(Miss::NotReady))
+            .ok_or(self.outcome().err().unwrap_or(Miss::NotReady))
     }
 }
 
@@ -204,14 +221,13 @@ where
             Enrolment::Listed(ticket) => (ticket, None),
             Enrolment::ListedUntil(ticket, at) => (ticket, Some(at)),
         };
-        self.ticket = Some(ticket);
-        self.woken = false;
+        self.state = State::Listed(ticket);
         Enlisted::Waiting { until }
     }
 
     #[inline]
     fn withdraw(&mut self) -> bool {
-        let Some(ticket) = self.ticket.take() else {
+        let State::Listed(ticket) = self.state else {
             return false;
         };
         let (port, slot) = (self.channel.port(), self.cargo.slot());
@@ -219,19 +235,24 @@ where
             Direction::Send => port.withdraw_sender(ticket, slot),
             Direction::Recv => port.withdraw_receiver(ticket, slot),
         };
-        self.woken = withdrawn == Withdrawn::Woken;
-        withdrawn == Withdrawn::Completed && self.conclude(Ok(()))
+        self.state = match withdrawn {
+            Withdrawn::Unwoken => State::Pending,
+            Withdrawn::Woken => State::Woken,
+            Withdrawn::Completed => State::Moved,
+        };
+        withdrawn == Withdrawn::Completed
     }
 
     fn pass_on(&mut self) {
-        if mem::take(&mut self.woken) {
+        if self.state == State::Woken {
+            self.state = State::Pending;
             self.channel.gauge().pass_on(C::DIRECTION);
         }
     }
 
     fn describe(&self, waits: &mut Vec<(ChannelId, Direction)>) {
         // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
-        if self.ticket.is_some() && !self.channel.is_timer() {
+        if matches!(self.state, State::Listed(_)) && !self.channel.is_timer() {
             waits.push((self.channel.id(), C::DIRECTION));
         }
     }

@@ -53,7 +53,7 @@ impl<T> Channel<T> {
         }
         let mut call = Call::new(self, Outgoing(&mut unsent));
         self.complete(&mut call, *wait);
-        match (call.outcome, unsent) {
+        match (call.outcome(), unsent) {
             (Err(miss), Some(value)) => Err(refuse(miss, value)),
             _ => Ok(()),
         }

@@ -19,7 +19,11 @@ use crate::sync::{Patience, SpinLock};
 use crate::wait::{Direction, Ticket, Waiter, Wakeups};
 
 /// Why no value moved.
+///
+/// This and [`Detour`] are a word wide: a byte would split the value that shares a `Result` with
+/// it, and make each copy of that stall.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
 pub(crate) enum Miss {
     NotReady,
     Closed,
@@ -27,6 +31,7 @@ pub(crate) enum Miss {
 
 /// Why a call left the fast path.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub(crate) enum Detour {
     /// The full attempt would find the same.
     NotReady,

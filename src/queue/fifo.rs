@@ -217,6 +217,7 @@ impl<T> Cursor<T> {
 
     /// Before a long run, lowers the limit to a few kilobytes and touches a byte in each of their
     /// cache lines. The misses then overlap, where single calls would take them one by one.
+    /// Copying a value as large as a line does that by itself.
     #[inline(always)]
     fn warm_up(&mut self, touch: impl Fn(*mut MaybeUninit<u8>)) {
         const LINE: usize = 64;
@@ -224,7 +225,7 @@ impl<T> Cursor<T> {
         const WINDOW: usize = 128 * LINE;
 
         let size = size_of::<T>();
-        if (1..=LONG_RUN).contains(&size) && distance(self.position, self.limit) > LONG_RUN / size {
+        if (1..LINE).contains(&size) && distance(self.position, self.limit) > LONG_RUN / size {
             let (first, adjacent) = self.span();
             let count = adjacent.min(WINDOW / size);
             self.limit = self.position.wrapping_add(count as u64);

@@ -34,7 +34,7 @@ impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> Contender<T> for Cal
 
 impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> Contender<T> for Call<H, Sharing<T>> {
     fn result(&mut self) -> Result<Option<T>, Miss> {
-        self.outcome.map(|()| None)
+        self.outcome().map(|()| None)
     }
 }
 

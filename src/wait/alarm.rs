@@ -1,13 +1,14 @@
 //! Wakes tasks at given instants, from one thread that starts on first use.
 
 use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 use std::task::Waker;
 use std::thread;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::waiter::wake;
 
 type Key = (Instant, u64);
 
@@ -66,9 +67,7 @@ fn ring_alarms() {
             .filter(|first| first.key().0 <= now)
         {
             let waker = due.remove();
-            // One broken waker must not stop every timer in the process.
-            let wake = || drop(panic::catch_unwind(AssertUnwindSafe(|| waker.wake())));
-            MutexGuard::unlocked(&mut schedule, wake);
+            MutexGuard::unlocked(&mut schedule, || wake(waker));
             continue;
         }
         // A look that is already planned stays, so timeouts that are set and cancelled in a loop

@@ -63,25 +63,13 @@ pub(crate) fn wait_out(operation: &mut impl Operation, wait: Wait) -> bool {
 /// Enlists, sleeps and withdraws. True if a partner completed the operation.
 #[inline(never)]
 fn sleep(operation: &mut dyn Operation, patience: &mut Patience, overtaken: u8) -> bool {
-    /// Enlisting may wake a task. If that waker panics, no value may be handed to this thread.
-    struct Enlistment<'a>(&'a mut dyn Operation);
-
-    impl Drop for Enlistment<'_> {
-        fn drop(&mut self) {
-            self.0.withdraw();
-            self.0.pass_on();
-        }
-    }
-
     Parker::with_current(|parker| {
         let waiter = Waiter::new(parker.arm(), Role::Thread, overtaken);
-        let on_panic = Enlistment(operation);
-        if let Enlisted::Waiting { until } = on_panic.0.enlist(waiter)
+        if let Enlisted::Waiting { until } = operation.enlist(waiter)
             && !patience.wait_for(|| parker.is_notified())
         {
-            parker.park(on_panic.0, earlier(until, patience.deadline()));
+            parker.park(operation, earlier(until, patience.deadline()));
         }
-        std::mem::forget(on_panic);
         operation.withdraw()
     })
 }

@@ -21,19 +21,18 @@ pub(crate) struct Polled<O: Operation> {
     pub(crate) operation: O,
     stage: Stage,
     role: Role,
-    /// How often it has been polled in vain since it first had to wait.
-    overtaken: u8,
-    /// Where it enlisted.
-    thread: u16,
-    /// Only while enlisted. `withdraw` drops it, which keeps that off the fast path.
-    alarm: ManuallyDrop<Option<Box<Alarm>>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     Fresh,
     Yielded,
-    Enlisted,
+    Enlisted {
+        /// How often it has been polled in vain since it first had to wait.
+        overtaken: u8,
+        thread: u16,
+        /// `withdraw` drops it, which keeps the code for that off the fast path.
+        alarm: ManuallyDrop<Option<Box<Alarm>>>,
+    },
 }
 
 impl<O: Operation> Polled<O> {
@@ -44,9 +43,6 @@ impl<O: Operation> Polled<O> {
             operation,
             stage: Stage::Fresh,
             role: Role::Task,
-            overtaken: 0,
-            thread: 0,
-            alarm: ManuallyDrop::new(None),
         }
     }
 
@@ -72,7 +68,7 @@ impl<O: Operation> Polled<O> {
 
     #[cold]
     fn yield_if_ready(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.stage != Stage::Fresh || !self.operation.looks_ready() {
+        if !self.is_fresh() || !self.operation.looks_ready() {
             return Poll::Ready(());
         }
         // One more than at the start, for the poll that follows the yield.
@@ -85,7 +81,7 @@ impl<O: Operation> Polled<O> {
     /// Whether the operation may be attempted directly: it has not been left pending.
     #[inline(always)]
     pub(crate) fn is_fresh(&self) -> bool {
-        self.stage == Stage::Fresh
+        matches!(self.stage, Stage::Fresh)
     }
 
     /// Ready once the operation is complete.
@@ -114,20 +110,28 @@ impl<O: Operation> Polled<O> {
         mut has_missed: bool,
         deadline: Option<Instant>,
     ) -> Poll<bool> {
-        let overtaken = if self.stage == Stage::Enlisted {
-            if self.thread != thread_tag() {
+        let mut overtaken = 0;
+        if let Stage::Enlisted {
+            overtaken: before,
+            thread,
+            ..
+        } = self.stage
+        {
+            overtaken = before.saturating_add(1);
+            if thread != thread_tag() {
                 Patience::note_migration();
             }
-            self.overtaken.saturating_add(1)
-        } else {
-            0
-        };
+        }
         while !self.withdraw() && !self.attempt(mem::take(&mut has_missed)) {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Poll::Ready(self.operation.try_now());
             }
             let waiter = Waiter::new(cx.waker().clone(), self.role, overtaken);
-            (self.stage, self.overtaken, self.thread) = (Stage::Enlisted, overtaken, thread_tag());
+            self.stage = Stage::Enlisted {
+                overtaken,
+                thread: thread_tag(),
+                alarm: ManuallyDrop::new(None),
+            };
             if let Enlisted::Waiting { until } = self.operation.enlist(waiter) {
                 if let Some(at) = earlier(until, deadline) {
                     self.set_alarm(at, cx);
@@ -153,22 +157,24 @@ impl<O: Operation> Polled<O> {
 
     #[inline(never)]
     fn set_alarm(&mut self, at: Instant, cx: &Context<'_>) {
-        *self.alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
+        if let Stage::Enlisted { alarm, .. } = &mut self.stage {
+            **alarm = Some(Box::new(Alarm::set(at, cx.waker().clone())));
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn withdraw(&mut self) -> bool {
-        let was_enlisted = mem::replace(&mut self.stage, Stage::Fresh) == Stage::Enlisted;
-        was_enlisted && {
-            *self.alarm = None;
-            self.operation.withdraw()
-        }
+        let Stage::Enlisted { alarm, .. } = mem::replace(&mut self.stage, Stage::Fresh) else {
+            return false;
+        };
+        drop(ManuallyDrop::into_inner(alarm));
+        self.operation.withdraw()
     }
 
     /// Stops waiting. A partner may have completed the operation by then.
     #[inline(always)]
     pub(crate) fn cancel(&mut self) {
-        if self.stage == Stage::Enlisted {
+        if matches!(self.stage, Stage::Enlisted { .. }) {
             self.leave();
         }
     }

@@ -1,6 +1,7 @@
 //! The one kind of waiter, for threads, tasks and the arms of a select.
 
 use std::mem::ManuallyDrop;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -161,22 +162,16 @@ impl Wakeups {
 
     #[inline(never)]
     fn wake_several(&mut self) {
-        /// Goes on to the others if one waker panics.
-        struct Rest<I: Iterator<Item = Waker>>(I);
-
-        impl<I: Iterator<Item = Waker>> Drop for Rest<I> {
-            fn drop(&mut self) {
-                self.0.by_ref().for_each(Waker::wake);
-            }
-        }
-
-        let all = self
-            .first
-            .take()
-            .into_iter()
-            .chain(self.more.take().into_iter().flatten());
-        Rest(all).0.by_ref().for_each(Waker::wake);
+        let more = self.more.take().into_iter().flatten();
+        self.first.take().into_iter().chain(more).for_each(wake);
     }
+}
+
+/// A waker belongs to another party. If it panics, the hook reports that, but it must not cost
+/// this party the value in its hands, or the others their wake-ups.
+#[inline(always)]
+pub(super) fn wake(waker: Waker) {
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| waker.wake()));
 }
 
 impl Drop for Wakeups {
@@ -185,7 +180,7 @@ impl Drop for Wakeups {
         if self.more.is_some() {
             self.wake_several();
         } else if let Some(waker) = self.first.take() {
-            waker.wake();
+            wake(waker);
         }
     }
 }

@@ -52,6 +52,14 @@ impl Side {
         self.partners.wake(count, wakeups);
         sign.update(self);
     }
+
+    /// Wakes only the observers, ahead of a batch (rule 4).
+    #[inline]
+    pub(super) fn forewarn(&mut self, sign: &Sign, wakeups: &mut Wakeups) {
+        if self.has_partners {
+            self.wake(0, sign, wakeups);
+        }
+    }
 }
 
 impl<T> Buffered<T> {

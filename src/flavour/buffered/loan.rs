@@ -100,9 +100,10 @@ impl<T> Buffered<T> {
     /// How many values count as sent, given how many have left the queue.
     #[inline]
     pub(super) fn sent(&self, popped: u64) -> u64 {
-        // Relaxed: exact under either lock, and a snapshot without.
+        // Acquire pairs with the Release in `set_capacity`: a shrink comes with its overflow.
+        let capacity = self.capacity.load(Ordering::Acquire);
         let overflow_end = self.overflow_end.load(Ordering::Relaxed);
-        let most = popped.saturating_add(self.limit() as u64).max(overflow_end);
+        let most = popped.saturating_add(capacity as u64).max(overflow_end);
         self.queue.pushed().min(most)
     }
 

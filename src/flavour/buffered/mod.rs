@@ -5,6 +5,8 @@
 //!    itself, if nobody is quicker: a sleeper is never handed anything.
 //! 3. "Empty" and "full" are certain only under the other end's lock. That is what makes calls
 //!    linearizable although a push or pop has no fence.
+//! 4. A select trusts that a standing arm is idle until it is signalled. So a change that another
+//!    thread could see, and that would leave the arm ready even so, is signalled before it is made.
 
 mod lists;
 mod loan;
@@ -89,14 +91,21 @@ impl<T> Buffered<T> {
             if back.extra().pace.pause() > 0 || self.is_closed() {
                 return Err(Detour::Slower);
             }
-            match back.glance(self.limit()) {
-                0 => return Err(Detour::NotReady),
-                run => back.extra().pace.learn_unpaused(run, self.limit()),
+            let run = back.glance(self.limit());
+            back.extra().pace.learn_unpaused(run, self.long_run());
+            if !back.knows_of_room() {
+                return Err(if run == 0 {
+                    Detour::NotReady
+                } else {
+                    Detour::Slower
+                });
             }
         }
-        (back.knows_of_room() && !back.extra().has_partners)
-            .then_some(back)
-            .ok_or(Detour::Slower)
+        if back.extra().has_partners {
+            cold_path();
+            return Err(Detour::Slower);
+        }
+        Ok(back)
     }
 
     /// The fast path of a receive; see `open_back`.
@@ -108,14 +117,22 @@ impl<T> Buffered<T> {
             if front.extra().pace.pause() > 0 {
                 return Err(Detour::Slower);
             }
-            match front.glance() {
-                0 if !self.is_closed() => return Err(Detour::NotReady),
-                run => front.extra().pace.learn_unpaused(run, self.limit()),
+            let run = front.glance();
+            front.extra().pace.learn_unpaused(run, self.long_run());
+            if !front.knows_of_value() {
+                let is_idle = run == 0 && !self.is_closed();
+                return Err(if is_idle {
+                    Detour::NotReady
+                } else {
+                    Detour::Slower
+                });
             }
         }
-        (front.knows_of_value() && !front.extra().has_partners)
-            .then_some(front)
-            .ok_or(Detour::Slower)
+        if front.extra().has_partners {
+            cold_path();
+            return Err(Detour::Slower);
+        }
+        Ok(front)
     }
 
     /// Sends. If `paced`, it may pause before it looks at the receivers.
@@ -152,7 +169,7 @@ impl<T> Buffered<T> {
         }
         if !front.knows_of_value() {
             let run = front.refresh();
-            front.extra().pace.learn(run, self.limit());
+            front.extra().pace.learn(run, self.long_run());
             if run == 0 {
                 return Err(self.miss());
             }
@@ -170,9 +187,8 @@ impl<T> Buffered<T> {
         } else if self.is_closed() {
             return Err(Miss::Closed);
         }
-        let capacity = self.limit();
-        let run = back.refresh(capacity);
-        back.extra().pace.learn(run, capacity);
+        let run = back.refresh(self.limit());
+        back.extra().pace.learn(run, self.long_run());
         if run == 0 {
             Err(Miss::NotReady)
         } else {
@@ -201,6 +217,12 @@ impl<T> Buffered<T> {
                 .wake(count, &self.waiting_senders, &mut wakeups);
             drop(front);
         }
+    }
+
+    /// A run that makes the cost of looking for it negligible, or is all that can be hoped for.
+    #[inline(always)]
+    fn long_run(&self) -> usize {
+        (2048 / size_of::<T>().max(8)).min(self.limit() / 2)
     }
 
     /// Leaves out a value on loan. The front lock must be held.
@@ -279,13 +301,14 @@ impl<T> Gauge for Buffered<T> {
         let (mut back, mut front) = self.queue.both();
         self.recall(&mut back, &mut front);
         self.note_overflow(&back, &front);
-        // Release and the fence pair with the Acquire and the fence in `capacity`.
-        self.capacity.store(capacity, Ordering::Release);
-        fence(Ordering::SeqCst);
         back.forget_room();
         let (side, room) = (front.extra(), capacity.saturating_sub(self.queue.len()));
         side.resizes = side.resizes.wrapping_add(1);
         side.wake(room, &self.waiting_senders, &mut wakeups);
+        // After the wake-ups (rule 4). Release and the fence pair with the Acquire and the fence
+        // in `capacity`.
+        self.capacity.store(capacity, Ordering::Release);
+        fence(Ordering::SeqCst);
         Ok(())
     }
 
@@ -320,8 +343,11 @@ impl<T> Port for Buffered<T> {
     }
 
     fn give_many(&self, values: &mut VecDeque<T>) -> Result<(), Miss> {
+        let mut observers = Wakeups::default();
         let mut back = self.queue.back();
         self.find_room(&mut back)?;
+        back.extra()
+            .forewarn(&self.waiting_receivers, &mut observers);
         let mut count = back.push_some(values);
         while !values.is_empty() && self.find_room(&mut back).is_ok() {
             count += back.push_some(values);
@@ -366,11 +392,16 @@ impl<T> Port for Buffered<T> {
     }
 
     fn take_many(&self, values: &mut Vec<T>, limit: usize) -> Result<(), Miss> {
+        let mut observers = Wakeups::default();
         let mut front = self.queue.front();
-        let count = front.pop_many(values, limit.min(self.len()));
-        if count == 0 {
+        let len = self.len();
+        if len == 0 {
             return Err(self.miss());
         }
+        front
+            .extra()
+            .forewarn(&self.waiting_senders, &mut observers);
+        let count = front.pop_many(values, limit.min(len));
         self.popped(front, count);
         Ok(())
     }
@@ -427,14 +458,15 @@ impl<T> Flavour for Buffered<T> {
         let (mut back, mut front) = self.queue.both();
         self.recall(&mut back, &mut front);
         let was_open = !self.is_closed();
-        // Release pairs with the Acquire in `is_closed`: whoever sees the flag sees the closer's work.
-        self.closed.store(true, Ordering::Release);
         back.forget_room();
         back.extra()
             .wake(usize::MAX, &self.waiting_receivers, wakeups);
         front
             .extra()
             .wake(usize::MAX, &self.waiting_senders, wakeups);
+        // After the wake-ups (rule 4). Release pairs with the Acquire in `is_closed`: whoever sees
+        // the flag sees the closer's work.
+        self.closed.store(true, Ordering::Release);
         let backlog = (leftovers == Leftovers::Discard).then(|| {
             let mut ledger = self.ledger.lock();
             ledger.discarded += self.queue.len() as u64;

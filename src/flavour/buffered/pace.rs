@@ -3,8 +3,6 @@
 //! Each look at the other end costs both parties a cache miss. A party that gains only a few
 //! values or slots with a look does better to pause first, so that a run builds up.
 
-/// A run this long makes the misses negligible.
-const LONG_RUN: usize = 256;
 /// In spins: about a microsecond.
 const LONGEST_PAUSE: u8 = 48;
 
@@ -19,13 +17,13 @@ impl Pace {
         self.pause.into()
     }
 
-    /// Notes that a look found `run` values or slots.
+    /// Notes that a look found `run` values or slots, where `long_run` would be plenty.
     ///
     /// The pause grows only while each spin of it gains at least a value. So it stays at zero for
     /// lone messages, and for requests that wait for their replies.
     #[inline(always)]
-    pub(super) fn learn(&mut self, run: usize, capacity: usize) {
-        self.pause = if run >= long_run(capacity) {
+    pub(super) fn learn(&mut self, run: usize, long_run: usize) {
+        self.pause = if run >= long_run {
             self.pause - self.pause.div_ceil(8)
         } else if run > usize::from(self.pause) + 1 {
             (self.pause + self.pause / 2 + 1).min(LONGEST_PAUSE)
@@ -36,16 +34,11 @@ impl Pace {
 
     /// What `learn` comes to when there is no pause.
     #[inline(always)]
-    pub(super) fn learn_unpaused(&mut self, run: usize, capacity: usize) {
-        if run > 1 && run < long_run(capacity) {
+    pub(super) fn learn_unpaused(&mut self, run: usize, long_run: usize) {
+        if run > 1 && run < long_run {
             self.pause = 1;
         }
     }
-}
-
-#[inline(always)]
-fn long_run(capacity: usize) -> usize {
-    LONG_RUN.min(capacity / 2)
 }
 
 #[cfg(test)]
@@ -54,7 +47,7 @@ mod tests {
 
     fn settled(mut pace: Pace, run: impl Fn(u32) -> usize) -> Pace {
         for _ in 0..100 {
-            pace.learn(run(pace.pause()), 1024);
+            pace.learn(run(pace.pause()), 256);
         }
         pace
     }

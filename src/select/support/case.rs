@@ -99,7 +99,7 @@ impl<T> Case for SendCase<'_, T> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self) -> Self::Output {
-        self.0.outcome.map_err(|_| SendError(()))
+        self.0.outcome().map_err(|_| SendError(()))
     }
 }
 
@@ -125,7 +125,7 @@ impl Case for AnySendCase<'_> {
 
     fn finish(&mut self) -> Self::Output {
         let call = self.0.as_mut().map_err(|error| error.clone())?;
-        call.outcome.map_err(|_| call.channel.closed_error())
+        call.outcome().map_err(|_| call.channel.closed_error())
     }
 }
 

@@ -137,6 +137,21 @@ mod panicking_waker {
     }
 
     #[test]
+    fn a_receiver_keeps_the_value_that_it_took() {
+        for capacity in [0, 1] {
+            let (tx, rx) = anychan::bounded(capacity);
+            (0..capacity).for_each(|_| tx.send(7).unwrap());
+            let mut broken = Task::waiting(tx.send_async(7));
+            assert!(
+                broken
+                    .poll_with(&Waker::from(Arc::new(Broken)))
+                    .is_pending()
+            );
+            assert_eq!(rx.try_recv(), Ok(7));
+        }
+    }
+
+    #[test]
     fn a_close_still_wakes_the_others() {
         for (interface, capacity) in async_interfaces().with([0, 1]) {
             let (tx, rx) = interface.channel::<u32>(capacity);
@@ -148,7 +163,7 @@ mod panicking_waker {
                     .is_pending()
             );
             let after = Task::waiting(rx.receiving());
-            assert_eq!(panic_message(|| tx.close()), "a waker fails");
+            assert!(tx.close());
             assert_eq!(
                 (before.finish(), after.finish()),
                 (Err(Closed), Err(Closed))

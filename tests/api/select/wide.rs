@@ -171,3 +171,35 @@ fn an_idle_select_is_no_partner_on_an_unbuffered_channel() {
         assert!(rx.try_recv().is_err() && rx.recv_timeout(BRIEF).is_err());
     }
 }
+
+#[test]
+fn a_change_that_has_been_seen_makes_a_standing_arm_ready() {
+    type Change = (fn(&Sender<usize>), fn(&Sender<usize>) -> bool);
+    let changes: [Change; 2] = [
+        (|tx| assert!(tx.close()), Sender::is_closed),
+        (
+            |tx| tx.set_capacity(2).unwrap(),
+            |tx| tx.capacity() == Some(2),
+        ),
+    ];
+    for (change, is_seen) in changes.into_iter().cycle().take(100) {
+        let (tx, _rx) = bounded(1);
+        tx.send(0).unwrap();
+        let standing = |arms| {
+            let mut select = Select::<usize>::new();
+            (0..arms).for_each(|_| _ = select.send(&tx, 1).unwrap());
+            assert_eq!(select.try_select(), Err(SelectError::NotReady));
+            select
+        };
+        // Signalling these first gives a wrong order the time to show.
+        let _ahead = standing(200);
+        let mut select = standing(9);
+        std::thread::scope(|scope| {
+            scope.spawn(|| change(&tx));
+            while !is_seen(&tx) {
+                std::thread::yield_now();
+            }
+            assert!(select.try_select().is_ok());
+        });
+    }
+}
