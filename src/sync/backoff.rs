@@ -14,8 +14,8 @@ const SPINS_IN_POLL: u32 = tuned(64, 1);
 /// Spinning stops after this many waits in a row that it did not end.
 const TOLERATED_MISSES: u32 = 8;
 
-/// From this many misses, the next tries come within a few dozen waits.
-const RECENT_MISSES: u32 = 48;
+/// A number of misses at which a task tries spinning, and the fewest between such tries.
+const NEXT_TRY: u32 = 32;
 
 per_thread! {
     /// Waits in a row that spinning did not end, in blocking calls and in polls. High on one core,
@@ -109,10 +109,14 @@ impl Patience {
         Caller::Task.note_miss();
     }
 
-    /// Notes that a task has come from another thread. The runtime then has several, so spinning
-    /// is worth another try soon.
-    pub(crate) fn note_migration() {
-        Caller::Task.with_misses(|misses| misses.set(misses.get().min(RECENT_MISSES)));
+    /// Notes that a task has had to do with another thread, so spinning is worth another try soon.
+    #[inline]
+    pub(crate) fn note_other_thread() {
+        Caller::Task.with_misses(|misses| {
+            if misses.get() >= 2 * NEXT_TRY {
+                misses.set(NEXT_TRY);
+            }
+        });
     }
 
     #[inline]

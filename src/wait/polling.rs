@@ -6,8 +6,9 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use super::alarm::Alarm;
+use super::waiter::Whereabouts;
 use super::{Enlisted, Operation, Role, Wait, Waiter, earlier};
-use crate::sync::{Patience, per_thread, thread_tag};
+use crate::sync::{Patience, per_thread};
 
 /// A thread's receives yield to the runtime once in this many calls.
 const YIELD_INTERVAL: u32 = 512;
@@ -29,7 +30,7 @@ enum Stage {
     Enlisted {
         /// How often it has been polled in vain since it first had to wait.
         overtaken: u8,
-        thread: u16,
+        at: Whereabouts,
         /// `withdraw` drops it, which keeps the code for that off the fast path.
         alarm: ManuallyDrop<Option<Box<Alarm>>>,
     },
@@ -110,18 +111,12 @@ impl<O: Operation> Polled<O> {
         mut has_missed: bool,
         deadline: Option<Instant>,
     ) -> Poll<bool> {
-        let mut overtaken = 0;
-        if let Stage::Enlisted {
-            overtaken: before,
-            thread,
-            ..
-        } = self.stage
-        {
-            overtaken = before.saturating_add(1);
-            if thread != thread_tag() {
-                Patience::note_migration();
+        let (overtaken, is_from_other_thread) = match self.stage {
+            Stage::Enlisted { overtaken, at, .. } => {
+                (overtaken.saturating_add(1), at.involves_other_thread())
             }
-        }
+            Stage::Fresh | Stage::Yielded => (0, false),
+        };
         while !self.withdraw() && !self.attempt(mem::take(&mut has_missed)) {
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Poll::Ready(self.operation.try_now());
@@ -129,7 +124,7 @@ impl<O: Operation> Polled<O> {
             let waiter = Waiter::new(cx.waker().clone(), self.role, overtaken);
             self.stage = Stage::Enlisted {
                 overtaken,
-                thread: thread_tag(),
+                at: Whereabouts::now(),
                 alarm: ManuallyDrop::new(None),
             };
             if let Enlisted::Waiting { until } = self.operation.enlist(waiter) {
@@ -138,6 +133,9 @@ impl<O: Operation> Polled<O> {
                 }
                 return Poll::Pending;
             }
+        }
+        if is_from_other_thread {
+            Patience::note_other_thread();
         }
         Poll::Ready(true)
     }

@@ -1,5 +1,6 @@
 //! The one kind of waiter, for threads, tasks and the arms of a select.
 
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::task::Waker;
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::sync::random;
+use crate::sync::{per_thread, random, thread_tag};
 
 /// What a channel may expect of a waiter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -171,7 +172,37 @@ impl Wakeups {
 /// this party the value in its hands, or the others their wake-ups.
 #[inline(always)]
 pub(super) fn wake(waker: Waker) {
+    WAKES.with(|wakes| wakes.set(wakes.get().wrapping_add(1)));
     let _ = panic::catch_unwind(AssertUnwindSafe(|| waker.wake()));
+}
+
+per_thread! {
+    static WAKES: Cell<u16> = const { Cell::new(0) };
+}
+
+/// Where a task went to sleep. It tells, well enough for tuning, whether another thread was
+/// involved in waking it.
+#[derive(Clone, Copy)]
+pub(super) struct Whereabouts {
+    thread: u16,
+    wakes: u16,
+}
+
+impl Whereabouts {
+    #[inline]
+    pub(super) fn now() -> Self {
+        Self {
+            thread: thread_tag(),
+            wakes: WAKES.with(Cell::get),
+        }
+    }
+
+    /// The task has moved since, or this thread has woken nobody.
+    #[inline]
+    pub(super) fn involves_other_thread(self) -> bool {
+        let now = Self::now();
+        now.thread != self.thread || now.wakes == self.wakes
+    }
 }
 
 impl Drop for Wakeups {
