@@ -3,11 +3,12 @@
 mod any_channel;
 #[allow(unsafe_code)]
 mod cast;
-mod checked;
 mod element;
 mod future;
 mod halves;
 mod holder;
+mod receiving;
+mod sending;
 mod value;
 
 pub(crate) use any_channel::AnyChannel;
@@ -17,3 +18,6 @@ pub use future::{AnySendFuture, CheckedSendFuture};
 pub use halves::{AnyReceiver, AnySender};
 pub use holder::ChannelHolder;
 pub use value::AnyValue;
+
+/// A channel that a call may go on to use, or why it may not.
+type Checked<'a, C> = Result<&'a C, crate::error::ChannelError>;

@@ -1,6 +1,8 @@
 //! Storage for values. Knows nothing of closing or waiting.
 
 #[allow(unsafe_code)]
+mod cursor;
+#[allow(unsafe_code)]
 mod fifo;
 #[allow(unsafe_code)]
 mod pocket;
@@ -9,5 +11,6 @@ mod ring;
 #[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
 mod tests;
 
-pub(crate) use fifo::{Back, Backlog, Front, Queue};
+pub(crate) use cursor::Backlog;
+pub(crate) use fifo::{Back, Front, Queue};
 pub(crate) use pocket::Pocket;

@@ -12,6 +12,7 @@ use slab::Slab;
 
 use super::choice::Choice;
 use super::operand::{AnyOperand, Operand};
+use super::outcome::{SelectError, Selected};
 use super::roster::{Contender, Roster, Round, Sharing};
 use crate::channel::{Call, Endpoint, Incoming};
 use crate::flavour::SharedValue;
@@ -66,32 +67,6 @@ struct Offer<T> {
 struct Check<T> {
     element_type: ElementType,
     admit: fn(ElementType, &T) -> Result<(), ChannelError>,
-}
-
-/// What a [`Select`] did, with the number of the arm that did it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Selected<T> {
-    /// A receive arm took this value.
-    Received(usize, T),
-    /// A send arm delivered its value, and is switched off until it is refilled.
-    Sent(usize),
-    /// The arm's channel is closed, and stays ready until the arm is removed. A send arm keeps its
-    /// value.
-    Closed(usize),
-}
-
-/// Why a [`Select`] did nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SelectError {
-    /// The call has no timeout and no live arm, so it would wait for ever.
-    #[error("the select has no live arm to wait for")]
-    NoArms,
-    /// No arm was ready for `try_select`.
-    #[error("no arm of the select is ready")]
-    NotReady,
-    /// The time ran out.
-    #[error("timed out waiting on the select")]
-    Timeout,
 }
 
 #[expect(private_bounds, reason = "only this crate's handles are operands")]

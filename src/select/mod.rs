@@ -4,8 +4,10 @@ mod choice;
 mod dynamic;
 mod macros;
 mod operand;
+mod outcome;
 mod roster;
 #[doc(hidden)]
 pub mod support;
 
-pub use dynamic::{Select, SelectError, Selected};
+pub use dynamic::Select;
+pub use outcome::{SelectError, Selected};

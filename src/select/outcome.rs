@@ -1,0 +1,27 @@
+//! What a call on a `Select` returns.
+
+/// What a [`Select`](super::Select) did, with the number of the arm that did it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selected<T> {
+    /// A receive arm took this value.
+    Received(usize, T),
+    /// A send arm delivered its value, and is switched off until it is refilled.
+    Sent(usize),
+    /// The arm's channel is closed, and stays ready until the arm is removed. A send arm keeps its
+    /// value.
+    Closed(usize),
+}
+
+/// Why a [`Select`](super::Select) did nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectError {
+    /// The call has no timeout and no live arm, so it would wait for ever.
+    #[error("the select has no live arm to wait for")]
+    NoArms,
+    /// No arm was ready for `try_select`.
+    #[error("no arm of the select is ready")]
+    NotReady,
+    /// The time ran out.
+    #[error("timed out waiting on the select")]
+    Timeout,
+}
