@@ -58,6 +58,13 @@ impl Caller {
             }
     }
 
+    /// Two threads that yield to each other stay on one core, even beside an idle one. The
+    /// scheduler moves a thread when it wakes, so now and then one goes straight to sleep.
+    #[inline(always)]
+    fn should_yield(self) -> bool {
+        self.with_misses(Cell::get) % 256 != 60
+    }
+
     #[inline(always)]
     fn note_miss(self) {
         self.with_misses(|misses| misses.set(misses.get().wrapping_add(1)));
@@ -83,7 +90,11 @@ impl Patience {
             } else {
                 0
             },
-            yields: YIELDS,
+            yields: if Caller::Thread.should_yield() {
+                YIELDS
+            } else {
+                0
+            },
             caller: Caller::Thread,
             has_missed: false,
             deadline,
