@@ -44,9 +44,11 @@ impl Side for Sending {
             self.keep_selecting(party, call, times).await;
             return !self.typed.is_closed();
         }
-        for _ in 0..times {
+        // One batch is a run by itself. Many of them could take an episode far past its time.
+        let is_batch = matches!(call.verb, Verb::Many | Verb::AsyncMany);
+        for _ in 0..if is_batch { 1 } else { times } {
             let returned_before = party.account.returned.count;
-            if matches!(call.verb, Verb::Many | Verb::AsyncMany) {
+            if is_batch {
                 self.send_batch(party, call).await;
             } else if let Some(message) = self.send_one(party, call).await {
                 party.account.returned.take(message);
