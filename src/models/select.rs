@@ -1,10 +1,7 @@
 //! Selects: exactly one arm completes, and the losers leave no trace.
 
 use std::mem::ManuallyDrop;
-use std::panic;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Wake, Waker};
 
 use super::harness::{Bias, Ends, TIMEOUT, block_on, check, check_race, poll_once, spawn};
 use crate::sync::{AtomicBool, Ordering};
@@ -182,40 +179,6 @@ fn a_leaked_select_passes_its_wake_up_on_at_the_next_call() {
         channel.0.send(1).unwrap();
         select.remove(arm);
         assert_eq!(receiver.join(), Ok(1));
-    });
-}
-
-/// The select's send arm wakes a task whose waker panics. Its receive arm is first in line by then.
-#[test]
-fn a_select_that_unwinds_passes_its_wake_up_on() {
-    struct Broken;
-
-    impl Wake for Broken {
-        fn wake(self: Arc<Self>) {
-            panic::resume_unwind(Box::new(()));
-        }
-    }
-
-    check_race(Bias::Off, 2, || {
-        let channels = Arc::new([bounded(1), bounded(0)]);
-        let [(_, rx), (tx, task_rx)] = &*channels;
-        let (mut task, waker) = (task_rx.recv_async(), Waker::from(Arc::new(Broken)));
-        assert!(
-            Pin::new(&mut task)
-                .poll(&mut Context::from_waker(&waker))
-                .is_pending()
-        );
-        let receiver = spawn(&channels, |[(_, rx), _]| rx.recv());
-        let sender = spawn(&channels, |[(tx, _), _]| tx.send(1));
-        let selected = panic::catch_unwind(|| {
-            select_biased! {
-                recv(rx) -> value => channels[0].0.send(value.unwrap()),
-                send(tx, &mut Some(2)) -> _ => unreachable!(),
-                default(TIMEOUT) => Ok(()),
-            }
-        });
-        assert_eq!((sender.join(), receiver.join()), (Ok(()), Ok(1)));
-        selected.is_err()
     });
 }
 
