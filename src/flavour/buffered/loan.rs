@@ -6,7 +6,7 @@
 //! 1. The value is last in the queue. It counts as sent from the instant that a receive brings it
 //!    within the capacity, and only then does its sender return. No receiver can reach it before.
 //! 2. Until then, whoever counts values leaves it out, and whoever closes, resizes or evicts first
-//!    *recalls* it, under both locks. So does a sender whose patience ends.
+//!    *recalls* it, under both locks. A sender whose patience ends takes it back the same way.
 
 use super::{Buffered, Side};
 use crate::flavour::{Gauge, Miss};
@@ -68,8 +68,9 @@ impl<T> Buffered<T> {
     #[inline(never)]
     fn end_loan(&self, index: u64, value: &mut Option<T>) -> Result<(), Miss> {
         let (mut back, mut front) = self.queue.both();
-        if back.pushed() == index + 1 {
-            self.recall(&mut back, &mut front);
+        if back.pushed() == index + 1 && self.sent(self.queue.popped()) == index {
+            *value = Some(back.unpush(&mut front));
+            return Err(Miss::NotReady);
         }
         let Some(recalled) = self
             .ledger
