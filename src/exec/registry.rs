@@ -62,6 +62,8 @@ macro_rules! named_types {
 impl Registry {
     /// A registry with no channels. It knows `bool`, `char`, `String`, `()` and every integer and
     /// float type by its name in Rust.
+    // Inlined so that only programs that use a registry compile channels of all these types.
+    #[inline]
     pub fn new() -> Self {
         #[rustfmt::skip]
         let types = named_types![
@@ -302,6 +304,7 @@ fn mismatch(name: &str) -> impl FnOnce(ChannelError) -> RegistryError {
 }
 
 impl Default for Registry {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }

@@ -21,6 +21,31 @@ per_thread! {
     /// Waits in a row that spinning did not end, in blocking calls and in polls. High on one core,
     /// on a single-threaded runtime and on quiet channels.
     static MISSES: [Cell<u32>; 2] = const { [Cell::new(0), Cell::new(0)] };
+    static NO_YIELDS_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// Yields, unless that has lately been giving whole time slices away.
+///
+/// Beside a thread that only computes, every yield does, and a sleeper is back far sooner. One
+/// slow yield in a run of successful spins means only that the channel's own threads take turns.
+#[inline(never)]
+fn yield_if_cheap() -> bool {
+    const SLOW_YIELD: Duration = Duration::from_millis(1);
+
+    let start = now();
+    if NO_YIELDS_UNTIL
+        .with(Cell::get)
+        .is_some_and(|until| start < until)
+    {
+        return false;
+    }
+    yield_now();
+    let lost = now() - start;
+    if lost > SLOW_YIELD && Caller::Thread.with_misses(Cell::get) > 2 {
+        let rest = (16 * lost).min(Duration::from_millis(250));
+        NO_YIELDS_UNTIL.with(|until| until.set(Some(start + rest)));
+    }
+    true
 }
 
 /// Burns a moment without touching shared memory.
@@ -176,9 +201,8 @@ impl Patience {
         if !std::mem::replace(&mut self.has_missed, true) {
             self.caller.note_miss();
         }
-        while self.yields > 0 && !self.is_overdue() {
+        while self.yields > 0 && !self.is_overdue() && yield_if_cheap() {
             self.yields -= 1;
-            yield_now();
             if ready() {
                 return true;
             }
@@ -190,14 +214,14 @@ impl Patience {
 
 /// Waits out the holder of a lock, who wakes nobody on leaving.
 pub(super) struct Backoff {
-    /// The next pause, in spins. It doubles up to `LONGEST_PAUSE`.
+    /// The next pause, in spins. It doubles while it is below `PAUSE_LIMIT`.
     pause: u32,
     /// Yields and naps so far.
     turns: u32,
 }
 
 impl Backoff {
-    const LONGEST_PAUSE: u32 = tuned(64, 0);
+    const PAUSE_LIMIT: u32 = tuned(128, 1);
     const NAP: Duration = Duration::from_micros(50);
 
     /// For a holder that will not be back at once.
@@ -215,7 +239,7 @@ impl Backoff {
     }
 
     pub(super) fn snooze(&mut self) {
-        if self.pause <= Self::LONGEST_PAUSE {
+        if self.pause < Self::PAUSE_LIMIT {
             pause(self.pause);
             self.pause *= 2;
             return;
