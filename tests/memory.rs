@@ -6,6 +6,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::pin::pin;
+use std::sync::Once;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -44,8 +45,18 @@ static ALLOCATOR: Counting = Counting;
 const KIB: isize = 1024;
 const AGES: Duration = Duration::from_secs(3600);
 
+/// The first long streak of calls in a process starts a thread, which no test should be billed for.
+fn finish_setup() {
+    static SETUP: Once = Once::new();
+    SETUP.call_once(|| {
+        let (tx, _rx) = unbounded();
+        (0..50_000).for_each(|_| tx.send(()).unwrap());
+    });
+}
+
 /// The result of `work`, and the bytes that stay allocated after it.
 fn kept<R>(work: impl FnOnce() -> R) -> (R, isize) {
+    finish_setup();
     let before = BYTES.get();
     (work(), BYTES.get() - before)
 }
@@ -53,6 +64,7 @@ fn kept<R>(work: impl FnOnce() -> R) -> (R, isize) {
 /// Runs `round` until it has warmed up, and then expects it not to allocate.
 #[track_caller]
 fn assert_steady(what: &str, rounds: usize, mut round: impl FnMut()) {
+    finish_setup();
     (0..rounds).for_each(|_| round());
     let before = ALLOCATIONS.get();
     (0..rounds).for_each(|_| round());
@@ -87,6 +99,7 @@ fn buffered() -> [(Sender<u64>, Receiver<u64>); 4] {
 
 #[test]
 fn the_counters_see_an_allocation() {
+    finish_setup();
     let before = ALLOCATIONS.get();
     let (block, bytes) = kept(|| std::hint::black_box(vec![0_u8; 100]));
     assert_eq!(
