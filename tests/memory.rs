@@ -170,6 +170,7 @@ fn tasks_that_wait_for_each_message_allocate_nothing_in_steady_state() {
 
 #[test]
 fn threads_that_wait_for_each_message_allocate_nothing_in_steady_state() {
+    finish_setup();
     for capacity in [0, 1] {
         let ((requests, inbox), (outbox, replies)) = (bounded(capacity), bounded(capacity));
         let echo = std::thread::spawn(move || inbox.iter().try_for_each(|n: u64| outbox.send(n)));
