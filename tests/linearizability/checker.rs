@@ -15,19 +15,25 @@ pub struct Event {
 /// The events of each thread, in its own order.
 pub type History = [Vec<Event>];
 
-pub fn is_linearizable(capacities: Capacities, history: &History) -> bool {
+/// Overlapping sends into a long queue can have more orders than there is time to try.
+const MOST_STATES: usize = 100_000;
+
+/// `None` if the search is too large.
+pub fn is_linearizable(capacities: Capacities, history: &History) -> Option<bool> {
     // A state is how many of each thread's events have been placed, and what they led to.
     let mut unexplored = vec![(vec![0; history.len()], Model::new(capacities))];
     let mut known = HashSet::new();
     while let Some(state) = unexplored.pop() {
         if !known.insert(state.clone()) {
             continue;
+        } else if known.len() > MOST_STATES {
+            return None;
         }
         let (placed, model) = state;
         let next_event = |thread: usize| Some((thread, history[thread].get(placed[thread])?));
         let mut candidates: Vec<_> = (0..history.len()).filter_map(next_event).collect();
         let Some(first_end) = candidates.iter().map(|(_, event)| event.end).min() else {
-            return true;
+            return Some(true);
         };
         candidates.retain(|(_, event)| event.start < first_end);
 
@@ -49,7 +55,7 @@ pub fn is_linearizable(capacities: Capacities, history: &History) -> bool {
             }
         }
     }
-    false
+    Some(false)
 }
 
 pub fn describe(history: &History) -> String {

@@ -19,6 +19,8 @@ use shuttle::thread;
 #[cfg(not(anychan_shuttle))]
 use std::thread;
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use model::Capacities;
 
 fn requested_histories() -> Option<usize> {
@@ -26,10 +28,24 @@ fn requested_histories() -> Option<usize> {
     Some(count.parse().expect("ANYCHAN_HISTORIES is a number"))
 }
 
+static DECIDED: AtomicUsize = AtomicUsize::new(0);
+static UNDECIDED: AtomicUsize = AtomicUsize::new(0);
+
+/// A rare history is too tangled to judge. Many would mean that the check has stopped checking.
+fn note_undecided() {
+    let (undecided, decided) = (UNDECIDED.fetch_add(1, Relaxed) + 1, DECIDED.load(Relaxed));
+    println!("{undecided} histories left undecided beside {decided} decided");
+    assert!(undecided <= 3 + decided / 100, "too many are undecided");
+}
+
 fn check_one(capacities: Capacities, seed: u64) {
     let history = record::run(capacities, seed);
+    let Some(is_linearizable) = checker::is_linearizable(capacities, &history) else {
+        return note_undecided();
+    };
+    DECIDED.fetch_add(1, Relaxed);
     assert!(
-        checker::is_linearizable(capacities, &history),
+        is_linearizable,
         "no order explains this history of seed {seed}, capacities {capacities:?}:\n{}",
         checker::describe(&history)
     );

@@ -15,7 +15,7 @@ fn tells_apart(capacity: usize, common: &[Call], good: Call, bad: Call) {
         let calls = common.iter().cloned().chain([last]);
         let thread = |(start, end, step)| vec![Event { start, end, step }];
         let history: Vec<_> = calls.map(thread).collect();
-        let verdict = is_linearizable([Some(capacity); 2], &history);
+        let verdict = is_linearizable([Some(capacity); 2], &history).unwrap();
         assert_eq!(verdict, is_allowed, "\n{}", describe(&history));
     }
 }
