@@ -55,7 +55,7 @@ impl<T> Cursor<T> {
     #[inline(always)]
     pub(super) fn warm_up(&mut self, touch: impl Fn(*mut MaybeUninit<u8>)) {
         const LINE: usize = 64;
-        const LONG_RUN: usize = 16 * LINE;
+        const LONG_RUN: usize = 3 * LINE;
         const WINDOW: usize = 128 * LINE;
 
         let size = size_of::<T>();
