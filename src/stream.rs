@@ -60,7 +60,7 @@ macro_rules! stream {
             type Item = $item;
 
             fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<$item>> {
-                let item = ready!(self.receiving.poll(cx)).ok();
+                let item = ready!(self.receiving.poll(cx, |_| ())).ok();
                 self.has_ended = item.is_none();
                 Poll::Ready(item)
             }

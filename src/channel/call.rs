@@ -4,7 +4,7 @@ use std::borrow::BorrowMut;
 use std::ops::Deref;
 
 use super::Control;
-use crate::flavour::{Detour, Enrolment, Miss, Parcel, Port, Withdrawn};
+use crate::flavour::{Buffered, Detour, Enrolment, Inlet, Miss, Outlet, Parcel, Port, Withdrawn};
 use crate::sync::Patience;
 use crate::wait::{ChannelId, Direction, Enlisted, Operation, Ticket, Waiter};
 
@@ -14,20 +14,31 @@ pub(crate) trait Endpoint: Control {
 
     fn port(&self) -> &dyn Port<Value = Self::Value>;
 
-    /// Sends by the inlined fast path, if there is one.
-    fn give_quickly(&self, _value: &mut Option<Self::Value>) -> Result<(), Detour> {
-        Err(Detour::Slower)
+    /// The flavour that has a fast path, if it is that one and its values need no converting.
+    #[inline(always)]
+    fn buffered(&self) -> Option<&Buffered<Self::Value>> {
+        None
     }
 
-    /// Receives by the inlined fast path, if there is one.
-    fn take_quickly(&self) -> Result<Self::Value, Detour> {
-        Err(Detour::Slower)
+    #[inline(always)]
+    fn inlet(&self) -> Result<Inlet<'_, Self::Value>, Detour> {
+        self.buffered().ok_or(Detour::Slower)?.inlet()
+    }
+
+    #[inline(always)]
+    fn outlet(&self) -> Result<Outlet<'_, Self::Value>, Detour> {
+        self.buffered().ok_or(Detour::Slower)?.outlet()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn give(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        match self.give_quickly(value) {
-            Ok(()) => Ok(()),
+        match self.inlet() {
+            Ok(mut inlet) => {
+                if let Some(value) = value.take() {
+                    inlet.push(value);
+                }
+                Ok(())
+            }
             Err(Detour::NotReady) => Err(Miss::NotReady),
             Err(Detour::Slower) => self.port().give(value),
         }
@@ -35,9 +46,9 @@ pub(crate) trait Endpoint: Control {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn take(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        match self.take_quickly() {
-            Ok(taken) => {
-                *value = Some(taken);
+        match self.outlet() {
+            Ok(mut outlet) => {
+                *value = Some(outlet.pop());
                 Ok(())
             }
             Err(Detour::NotReady) => Err(Miss::NotReady),
@@ -213,10 +224,11 @@ where
     #[inline]
     fn enlist(&mut self, waiter: Waiter) -> Enlisted {
         let port = self.channel.port();
-        let (ticket, until) = match match C::DIRECTION {
+        let enrolment = match C::DIRECTION {
             Direction::Send => port.enlist_sender(self.cargo.parcel(), waiter),
             Direction::Recv => port.enlist_receiver(waiter),
-        } {
+        };
+        let (ticket, until) = match enrolment {
             Enrolment::Ready => return Enlisted::Ready,
             Enrolment::Listed(ticket) => (ticket, None),
             Enrolment::ListedUntil(ticket, at) => (ticket, Some(at)),

@@ -13,7 +13,7 @@ pub(crate) use self::call::{Arm, Call, Cargo, Endpoint, Incoming, Outgoing};
 pub(crate) use self::control::{Closing, Control, Lifecycle, closed_async};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
 pub(crate) use self::single::{Receiving, Sending, force_send};
-use crate::flavour::{Buffered, Detour, Flavour, Gauge, Port, Timer, Unbuffered};
+use crate::flavour::{Buffered, Flavour, Gauge, Port, Timer, Unbuffered};
 use crate::sync::{Ordering, fence};
 use crate::wait::{Direction, Wakeups};
 
@@ -48,14 +48,6 @@ impl<T> Channel<T> {
     fn new(kind: Kind<T>) -> Arc<Self> {
         let lifecycle = Lifecycle::new();
         Arc::new(Self { kind, lifecycle })
-    }
-
-    #[inline(always)]
-    fn buffered(&self) -> Result<&Buffered<T>, Detour> {
-        match &self.kind {
-            Kind::Buffered(buffered) => Ok(buffered),
-            _ => Err(Detour::Slower),
-        }
     }
 
     #[inline]
@@ -123,17 +115,11 @@ impl<T> Endpoint for Channel<T> {
         self.flavour()
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn give_quickly(&self, value: &mut Option<T>) -> Result<(), Detour> {
-        let mut back = self.buffered()?.open_back()?;
-        if let Some(value) = value.take() {
-            back.push(value);
+    #[inline(always)]
+    fn buffered(&self) -> Option<&Buffered<T>> {
+        match &self.kind {
+            Kind::Buffered(buffered) => Some(buffered),
+            _ => None,
         }
-        Ok(())
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn take_quickly(&self) -> Result<T, Detour> {
-        Ok(self.buffered()?.open_front()?.pop())
     }
 }

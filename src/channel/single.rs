@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::task::{Context, Poll, ready};
 
 use super::{Call, Channel, Endpoint, Incoming, Kind, Outgoing};
-use crate::flavour::{Buffered, Detour, Miss};
+use crate::flavour::{Detour, Miss};
 use crate::wait::{Operation, Polled, Wait, block_on, wait_out};
 
 impl<T> Channel<T> {
@@ -18,8 +18,8 @@ impl<T> Channel<T> {
         wait: &Wait,
         refuse: impl FnOnce(Miss, T) -> E,
     ) -> Result<(), E> {
-        if let Ok(mut back) = self.buffered().and_then(Buffered::open_back) {
-            back.push(value);
+        if let Ok(mut inlet) = self.inlet() {
+            inlet.push(value);
             return Ok(());
         }
         cold_path();
@@ -29,13 +29,11 @@ impl<T> Channel<T> {
     /// `explain` makes the error.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn recv<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
-        match self.take_quickly() {
-            Ok(value) => Ok(value),
-            Err(_) => {
-                cold_path();
-                self.recv_slowly(wait, explain)
-            }
+        if let Ok(mut outlet) = self.outlet() {
+            return Ok(outlet.pop());
         }
+        cold_path();
+        self.recv_slowly(wait, explain)
     }
 
     #[inline(never)]
@@ -46,7 +44,7 @@ impl<T> Channel<T> {
         refuse: impl FnOnce(Miss, T) -> E,
     ) -> Result<(), E> {
         let mut unsent = Some(value);
-        if let Ok(buffered) = self.buffered()
+        if let Some(buffered) = self.buffered()
             && buffered.push(&mut unsent, wait.may_block()).is_ok()
         {
             return Ok(());
@@ -61,7 +59,7 @@ impl<T> Channel<T> {
 
     #[inline(never)]
     fn recv_slowly<E>(&self, wait: &Wait, explain: impl FnOnce(Miss) -> E) -> Result<T, E> {
-        if let Ok(buffered) = self.buffered()
+        if let Some(buffered) = self.buffered()
             && let Ok(value) = buffered.pop(wait.may_block())
         {
             return Ok(value);
@@ -121,8 +119,13 @@ impl<H: Deref<Target: Endpoint>> Sending<H> {
         let mut detour = Detour::Slower;
         if self.0.is_fresh() {
             let call = &mut self.0.operation;
-            match call.channel.give_quickly(&mut call.cargo.0) {
-                Ok(()) => return Poll::Ready(Ok(())),
+            match call.channel.inlet() {
+                Ok(mut inlet) => {
+                    if let Some(value) = call.cargo.0.take() {
+                        inlet.push(value);
+                    }
+                    return Poll::Ready(Ok(()));
+                }
                 Err(reason) => detour = reason,
             }
         }
@@ -159,34 +162,35 @@ impl<H: Deref<Target: Endpoint>> Receiving<H> {
         Self(Polled::new(Call::new(channel, Incoming(None))))
     }
 
-    #[inline]
-    pub(crate) fn channel(&self) -> &H::Target {
-        &self.0.operation.channel
-    }
-
-    /// May be polled again for the next value.
+    /// May be polled again for the next value. `closed` makes the error.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<ValueOf<H>, Miss>> {
+    pub(crate) fn poll<E>(
+        &mut self,
+        cx: &mut Context<'_>,
+        closed: impl FnOnce(&H::Target) -> E,
+    ) -> Poll<Result<ValueOf<H>, E>> {
         ready!(self.0.poll_fairness(cx));
         let mut detour = Detour::Slower;
         if self.0.is_fresh() {
-            match self.0.operation.channel.take_quickly() {
-                Ok(value) => return Poll::Ready(Ok(value)),
+            match self.0.operation.channel.outlet() {
+                Ok(mut outlet) => return Poll::Ready(Ok(outlet.pop())),
                 Err(reason) => detour = reason,
             }
         }
         cold_path();
-        self.poll_slowly(cx, detour)
+        self.poll_slowly(cx, detour, closed)
     }
 
     #[inline(never)]
-    fn poll_slowly(
+    fn poll_slowly<E>(
         &mut self,
         cx: &mut Context<'_>,
         detour: Detour,
-    ) -> Poll<Result<ValueOf<H>, Miss>> {
+        closed: impl FnOnce(&H::Target) -> E,
+    ) -> Poll<Result<ValueOf<H>, E>> {
         ready!(self.0.resume(cx, detour == Detour::NotReady, None));
-        Poll::Ready(self.0.operation.received())
+        let call = &mut self.0.operation;
+        Poll::Ready(call.cargo.0.take().ok_or_else(|| closed(&call.channel)))
     }
 
     /// For a stream; see [`Polled::abandonable`].

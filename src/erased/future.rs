@@ -36,9 +36,7 @@ impl<E: Endpoint + ?Sized> Future for CheckedRecv<'_, E> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let receiving = self.0.as_mut().map_err(|error| error.clone())?;
-        receiving
-            .poll(cx)
-            .map_err(|_| receiving.channel().closed_error())
+        receiving.poll(cx, E::closed_error)
     }
 }
 

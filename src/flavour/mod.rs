@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-pub(crate) use buffered::Buffered;
+pub(crate) use buffered::{Buffered, Inlet, Outlet};
 pub(crate) use timer::Timer;
 pub(crate) use unbuffered::Unbuffered;
 

@@ -9,6 +9,7 @@
 
 use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
+use std::ops::{Deref, DerefMut};
 use std::ptr::{self, NonNull};
 
 use super::cursor::{Backlog, Cursor, distance};
@@ -67,6 +68,25 @@ pub(crate) struct Front<'a, T, X> {
     queue: &'a Queue<T, X>,
 }
 
+/// Either locked end, for the owner's state only.
+pub(crate) struct Extra<'a, T, X>(Guard<'a, End<T, X>>);
+
+impl<T, X> Deref for Extra<'_, T, X> {
+    type Target = X;
+
+    #[inline(always)]
+    fn deref(&self) -> &X {
+        &self.0.extra
+    }
+}
+
+impl<T, X> DerefMut for Extra<'_, T, X> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut X {
+        &mut self.0.extra
+    }
+}
+
 impl<T, X: Default> Queue<T, X> {
     #[inline(always)]
     pub(crate) fn new() -> Self {
@@ -102,17 +122,15 @@ impl<T, X> Queue<T, X> {
     }
 
     /// Holds the producer still, on behalf of a consumer.
-    #[inline]
-    pub(crate) fn visit_back(&self) -> Back<'_, T, X> {
-        let end = self.back.value.visit();
-        Back { end, queue: self }
+    #[inline(always)]
+    pub(crate) fn visit_back(&self) -> Extra<'_, T, X> {
+        Extra(self.back.value.visit())
     }
 
     /// Holds the consumer still, on behalf of a producer.
-    #[inline]
-    pub(crate) fn visit_front(&self) -> Front<'_, T, X> {
-        let end = self.front.value.visit();
-        Front { end, queue: self }
+    #[inline(always)]
+    pub(crate) fn visit_front(&self) -> Extra<'_, T, X> {
+        Extra(self.front.value.visit())
     }
 
     pub(crate) fn both(&self) -> (Back<'_, T, X>, Front<'_, T, X>) {
@@ -167,7 +185,12 @@ impl<T, X> Drop for Queue<T, X> {
     }
 }
 
-impl<T, X> Back<'_, T, X> {
+impl<'a, T, X> Back<'a, T, X> {
+    #[inline(always)]
+    pub(crate) fn into_extra(self) -> Extra<'a, T, X> {
+        Extra(self.end)
+    }
+
     #[inline(always)]
     pub(crate) fn extra(&mut self) -> &mut X {
         &mut self.end.extra
@@ -287,7 +310,12 @@ impl<T, X> Back<'_, T, X> {
     }
 }
 
-impl<T, X> Front<'_, T, X> {
+impl<'a, T, X> Front<'a, T, X> {
+    #[inline(always)]
+    pub(crate) fn into_extra(self) -> Extra<'a, T, X> {
+        Extra(self.end)
+    }
+
     #[inline(always)]
     pub(crate) fn extra(&mut self) -> &mut X {
         &mut self.end.extra
@@ -327,15 +355,21 @@ impl<T, X> Front<'_, T, X> {
     /// Panics unless a value is known of.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn pop(&mut self) -> T {
-        assert!(self.knows_of_value());
-        let Cursor { ring, position, .. } = self.end.cursor;
-        let slot = ring.slot(position).0;
-        note_access(slot, 1);
-        // SAFETY: below the limit, the slot holds a value (rule 3), and the position moves past it.
-        let value = unsafe { slot.read() };
-        self.end.cursor.position = position.wrapping_add(1);
+        let value = self.pop_unpublished();
         self.publish();
         value
+    }
+
+    /// As `pop`, but until `publish` everybody else counts the value as queued.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn pop_unpublished(&mut self) -> T {
+        assert!(self.knows_of_value());
+        let Cursor { ring, position, .. } = self.end.cursor;
+        self.end.cursor.position = position.wrapping_add(1);
+        let slot = ring.slot(position).0;
+        note_access(slot, 1);
+        // SAFETY: below the limit, the slot holds a value (rule 3), and the position is past it.
+        unsafe { slot.read() }
     }
 
     /// Appends all the values there are, up to `limit`, in one step. Returns how many.
@@ -383,7 +417,7 @@ impl<T, X> Front<'_, T, X> {
     }
 
     #[inline(always)]
-    fn publish(&mut self) {
+    pub(crate) fn publish(&mut self) {
         let position = self.end.cursor.position;
         // Release pairs with the Acquire in `Queue::head`.
         self.queue.head.value.store(position, Ordering::Release);

@@ -12,5 +12,5 @@ mod ring;
 mod tests;
 
 pub(crate) use cursor::Backlog;
-pub(crate) use fifo::{Back, Front, Queue};
+pub(crate) use fifo::{Back, Extra, Front, Queue};
 pub(crate) use pocket::Pocket;

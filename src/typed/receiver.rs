@@ -143,7 +143,7 @@ impl<T> Future for RecvFuture<'_, T> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(cx).map_err(|_| RecvError)
+        self.0.poll(cx, |_| RecvError)
     }
 }
 

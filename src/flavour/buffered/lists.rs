@@ -3,8 +3,11 @@
 //! A party waits on a list under the *other* end's lock, and checks there that it must. So a push
 //! or pop finds everyone it should wake under the lock that it already holds.
 
+use std::hint::cold_path;
+
 use super::{Buffered, Side};
 use crate::flavour::{Enrolment, Gauge, Withdrawn};
+use crate::queue::Extra;
 use crate::sync::{AtomicBool, AtomicU8, Ordering};
 use crate::wait::{Direction, Ticket, Waiter, Wakeups};
 
@@ -22,16 +25,32 @@ pub(super) struct Sign {
 impl Sign {
     #[inline(always)]
     pub(super) fn is_occupied(&self) -> bool {
-        // Acquire pairs with the Release in `update`: a waiter that finds its list empty sees the
-        // value or slot that it was woken for.
-        self.is_occupied.load(Ordering::Acquire)
+        // Relaxed: a waiter reads nothing older than its own enlisting, and if it then overlooks
+        // what it was woken for, it looks again under the lock.
+        self.is_occupied.load(Ordering::Relaxed)
     }
 
     #[inline(always)]
     fn update(&self, side: &mut Side) {
         side.has_partners = !side.partners.is_empty();
-        // Release pairs with the Acquire in `is_occupied`.
-        self.is_occupied.store(side.has_partners, Ordering::Release);
+        // Relaxed: see `is_occupied`.
+        self.is_occupied.store(side.has_partners, Ordering::Relaxed);
+    }
+
+    /// Unlocks the end that holds this list, and wakes `count` of its waiters.
+    #[inline(always)]
+    pub(super) fn unlock<T>(&self, side: Extra<'_, T, Side>, count: usize) {
+        if side.has_partners {
+            cold_path();
+            self.unlock_and_wake(side, count);
+        }
+    }
+
+    #[inline(never)]
+    fn unlock_and_wake<T>(&self, mut side: Extra<'_, T, Side>, count: usize) {
+        let mut wakeups = Wakeups::default();
+        side.wake(count, self, &mut wakeups);
+        drop(side);
     }
 
     /// Whether the caller should not spin. A spinner always beats a party that must first wake
@@ -71,12 +90,12 @@ impl<T> Buffered<T> {
         }
     }
 
-    /// Runs `action` on the side where parties of `direction` wait, under its lock.
+    /// Locks the side where parties of `direction` wait.
     #[inline(always)]
-    pub(super) fn visit<R>(&self, direction: Direction, action: impl FnOnce(&mut Side) -> R) -> R {
+    pub(super) fn visit(&self, direction: Direction) -> Extra<'_, T, Side> {
         match direction {
-            Direction::Send => action(self.queue.visit_front().extra()),
-            Direction::Recv => action(self.queue.visit_back().extra()),
+            Direction::Send => self.queue.visit_front(),
+            Direction::Recv => self.queue.visit_back(),
         }
     }
 
@@ -87,20 +106,14 @@ impl<T> Buffered<T> {
             // Relaxed: see `must_defer`.
             sign.deferrals.store(DEFERRALS, Ordering::Relaxed);
         }
-        let listed = self.visit(
-            direction,
-            #[inline(always)]
-            |side| {
-                if self.looks_ready(direction) {
-                    // Handed back, to be dropped outside the lock.
-                    return Err(waiter);
-                }
-                let ticket = side.partners.enlist(waiter);
-                sign.update(side);
-                Ok(ticket)
-            },
-        );
-        listed.map_or(Enrolment::Ready, Enrolment::Listed)
+        // A local is dropped before an argument, so an unused waiter is dropped outside the lock.
+        let mut side = self.visit(direction);
+        if self.looks_ready(direction) {
+            return Enrolment::Ready;
+        }
+        let ticket = side.partners.enlist(waiter);
+        sign.update(&mut side);
+        Enrolment::Listed(ticket)
     }
 
     #[inline(always)]
@@ -115,21 +128,20 @@ impl<T> Buffered<T> {
 
     #[inline(never)]
     fn unlist(&self, direction: Direction, ticket: Ticket) -> Withdrawn {
-        Withdrawn::from_listed(self.visit(direction, |side| {
-            let waiter = side.partners.withdraw(ticket);
-            self.sign(direction).update(side);
-            waiter
-        }))
+        let mut side = self.visit(direction);
+        let waiter = side.partners.withdraw(ticket);
+        self.sign(direction).update(&mut side);
+        drop(side);
+        Withdrawn::from_listed(waiter)
     }
 
     pub(super) fn wake_next(&self, direction: Direction) {
-        let (sign, mut wakeups) = (self.sign(direction), Wakeups::default());
+        let sign = self.sign(direction);
         if sign.is_occupied() {
-            self.visit(direction, |side| {
-                if self.looks_ready(direction) {
-                    side.wake(1, sign, &mut wakeups);
-                }
-            });
+            let side = self.visit(direction);
+            if self.looks_ready(direction) {
+                sign.unlock(side, 1);
+            }
         }
     }
 
@@ -137,6 +149,6 @@ impl<T> Buffered<T> {
         if !self.sign(direction).is_occupied() {
             return 0;
         }
-        self.visit(direction, |side| side.partners.waiting())
+        self.visit(direction).partners.waiting()
     }
 }

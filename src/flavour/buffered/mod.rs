@@ -11,16 +11,15 @@
 mod lists;
 mod loan;
 mod pace;
+mod quick;
 
 use std::collections::VecDeque;
-use std::hint::cold_path;
 
 use self::lists::Sign;
 use self::loan::Recalled;
 use self::pace::Pace;
-use super::{
-    Detour, Enrolment, Flavour, Gauge, Leftovers, Level, Miss, Parcel, Port, Stats, Withdrawn,
-};
+pub(crate) use self::quick::{Inlet, Outlet};
+use super::{Enrolment, Flavour, Gauge, Leftovers, Level, Miss, Parcel, Port, Stats, Withdrawn};
 use crate::error::ChannelError;
 use crate::queue::{Back, Backlog, Front, Queue};
 use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Ordering, Patience, SpinLock, fence, pause};
@@ -79,60 +78,6 @@ impl<T> Buffered<T> {
             }),
             queue: Queue::new(),
         }
-    }
-
-    /// The fast path of a send: the back, if a push takes no pause, allocation or wake-up. It is
-    /// inlined into callers, so it must stay small.
-    #[inline(always)]
-    pub(crate) fn open_back(&self) -> Result<Back<'_, T, Side>, Detour> {
-        let mut back = self.queue.back();
-        if !back.knows_of_room() {
-            cold_path();
-            if back.extra().pace.pause() > 0 || self.is_closed() {
-                return Err(Detour::Slower);
-            }
-            let run = back.glance(self.limit());
-            back.extra().pace.learn_unpaused(run, self.long_run());
-            if !back.knows_of_room() {
-                return Err(if run == 0 {
-                    Detour::NotReady
-                } else {
-                    Detour::Slower
-                });
-            }
-        }
-        if back.extra().has_partners {
-            cold_path();
-            return Err(Detour::Slower);
-        }
-        Ok(back)
-    }
-
-    /// The fast path of a receive; see `open_back`.
-    #[inline(always)]
-    pub(crate) fn open_front(&self) -> Result<Front<'_, T, Side>, Detour> {
-        let mut front = self.queue.front();
-        if !front.knows_of_value() {
-            cold_path();
-            if front.extra().pace.pause() > 0 {
-                return Err(Detour::Slower);
-            }
-            let run = front.glance();
-            front.extra().pace.learn_unpaused(run, self.long_run());
-            if !front.knows_of_value() {
-                let is_idle = run == 0 && !self.is_closed();
-                return Err(if is_idle {
-                    Detour::NotReady
-                } else {
-                    Detour::Slower
-                });
-            }
-        }
-        if front.extra().has_partners {
-            cold_path();
-            return Err(Detour::Slower);
-        }
-        Ok(front)
     }
 
     /// Sends. If `paced`, it may pause before it looks at the receivers.
@@ -198,25 +143,14 @@ impl<T> Buffered<T> {
 
     /// Unlocks, and wakes a receiver for each value.
     #[inline(always)]
-    fn pushed(&self, mut back: Back<'_, T, Side>, count: usize) {
-        if back.extra().has_partners {
-            let mut wakeups = Wakeups::default();
-            back.extra()
-                .wake(count, &self.waiting_receivers, &mut wakeups);
-            drop(back);
-        }
+    fn pushed(&self, back: Back<'_, T, Side>, count: usize) {
+        self.waiting_receivers.unlock(back.into_extra(), count);
     }
 
     /// Unlocks, and wakes a sender for each slot.
     #[inline(always)]
-    fn popped(&self, mut front: Front<'_, T, Side>, count: usize) {
-        if front.extra().has_partners {
-            let mut wakeups = Wakeups::default();
-            front
-                .extra()
-                .wake(count, &self.waiting_senders, &mut wakeups);
-            drop(front);
-        }
+    fn popped(&self, front: Front<'_, T, Side>, count: usize) {
+        self.waiting_senders.unlock(front.into_extra(), count);
     }
 
     /// A run that makes the cost of looking for it negligible, or is all that can be hoped for.
@@ -249,7 +183,7 @@ impl<T> Buffered<T> {
 }
 
 impl<T> Gauge for Buffered<T> {
-    #[inline]
+    #[inline(always)]
     fn looks_ready(&self, direction: Direction) -> bool {
         self.is_closed()
             || match direction {
@@ -259,11 +193,10 @@ impl<T> Gauge for Buffered<T> {
     }
 
     fn idle_stamp(&self, direction: Direction) -> Option<u64> {
-        self.visit(direction, |side| {
-            (!self.looks_ready(direction)).then(|| match direction {
-                Direction::Send => self.queue.popped() + u64::from(side.resizes),
-                Direction::Recv => self.queue.pushed(),
-            })
+        let side = self.visit(direction);
+        (!self.looks_ready(direction)).then(|| match direction {
+            Direction::Send => self.queue.popped() + u64::from(side.resizes),
+            Direction::Recv => self.queue.pushed(),
         })
     }
 
@@ -432,22 +365,18 @@ impl<T> Port for Buffered<T> {
         outcome
     }
 
-    #[inline]
     fn enlist_sender(&self, _: Parcel<'_, T>, waiter: Waiter) -> Enrolment {
         self.enlist(Direction::Send, waiter)
     }
 
-    #[inline]
     fn withdraw_sender(&self, ticket: Ticket, _: &mut Option<T>) -> Withdrawn {
         self.withdraw(Direction::Send, ticket)
     }
 
-    #[inline]
     fn enlist_receiver(&self, waiter: Waiter) -> Enrolment {
         self.enlist(Direction::Recv, waiter)
     }
 
-    #[inline]
     fn withdraw_receiver(&self, ticket: Ticket, _: &mut Option<T>) -> Withdrawn {
         self.withdraw(Direction::Recv, ticket)
     }
