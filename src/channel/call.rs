@@ -44,8 +44,10 @@ pub(crate) trait Endpoint: Control {
         }
     }
 
+    /// `value` must be empty, or it would be dropped under a lock.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn take(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
+        debug_assert!(value.is_none());
         match self.outlet() {
             Ok(mut outlet) => {
                 *value = Some(outlet.pop());

@@ -139,6 +139,14 @@ impl<H: Deref<Target: Endpoint>> Sending<H> {
         cx: &mut Context<'_>,
         detour: Detour,
     ) -> Poll<Result<(), ValueOf<H>>> {
+        // Polled after it finished. With no value it must not wait, or it would take another's turn.
+        if self.0.is_fresh() && self.0.operation.cargo.0.is_none() {
+            assert!(
+                self.0.operation.outcome() != Err(Miss::Closed),
+                "polled after it failed"
+            );
+            return Poll::Ready(Ok(()));
+        }
         ready!(self.0.resume(cx, detour == Detour::NotReady, None));
         Poll::Ready(self.0.operation.cargo.0.take().map_or(Ok(()), Err))
     }

@@ -24,6 +24,20 @@ fn a_slot_is_reused() {
     });
 }
 
+/// Two to a cache line, so a run of four is warmed up. The second ring has that many slots.
+#[test]
+fn warming_up_touches_only_its_own_slots() {
+    check(Bias::Off, 2, || {
+        let channel = Arc::new(bounded(4));
+        (0..6).for_each(|number| {
+            channel.0.force_send([number; 4]).unwrap();
+        });
+        let sender = spawn(&channel, |(tx, _)| tx.send([6_u64; 4]).unwrap());
+        (2..7).for_each(|number| assert_eq!(channel.1.recv(), Ok([number; 4])));
+        sender.join();
+    });
+}
+
 #[test]
 fn a_ring_is_linked_while_the_last_is_read() {
     check(Bias::Off, 2, || {

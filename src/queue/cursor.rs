@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::thread;
 
 use super::ring::{Link, Ring};
-use crate::sync::{Ordering, note_access};
+use crate::sync::{Ordering, note_access, tuned};
 
 #[inline(always)]
 pub(super) fn distance(from: u64, to: u64) -> usize {
@@ -55,7 +55,7 @@ impl<T> Cursor<T> {
     #[inline(always)]
     pub(super) fn warm_up(&mut self, touch: impl Fn(*mut MaybeUninit<u8>)) {
         const LINE: usize = 64;
-        const LONG_RUN: usize = 3 * LINE;
+        const LONG_RUN: usize = tuned(3, 1) * LINE;
         const WINDOW: usize = 128 * LINE;
 
         let size = size_of::<T>();
@@ -64,6 +64,7 @@ impl<T> Cursor<T> {
             let count = adjacent.min(WINDOW / size);
             self.limit = self.position.wrapping_add(count as u64);
             for line in 1..count * size / LINE {
+                note_access(first.wrapping_add(line * LINE / size), 1);
                 touch(first.wrapping_byte_add(line * LINE).cast());
             }
         }

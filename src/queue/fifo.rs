@@ -1,6 +1,7 @@
 //! A single-producer, single-consumer queue with a lock at each end.
 //!
-//! 1. Positions count values and may wrap. Exactly those from `head` up to `tail` hold a value.
+//! 1. Positions count values and may wrap. Exactly those from the front's up to the back's hold a
+//!    value. `head` and `tail` publish the two, and only `head`, under the front lock, may trail.
 //! 2. They lie in a chain of rings. The producer reuses its ring until that is full, then links a
 //!    new one and never touches the old one again; the consumer frees a ring on leaving it.
 //! 3. Each end may work from its `position` up to its `limit`, all in its current ring, without

@@ -239,7 +239,7 @@ impl<T> DerefMut for Guard<'_, T> {
 impl<T> Drop for Guard<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        // Release pairs with the Acquire in `SpinLock::lock`, `seize` or `revoke`.
+        // Release pairs with the Acquire in `SpinLock::lock`, `enter_plainly`, `seize` or `revoke`.
         self.latch.store(self.unlatched, Ordering::Release);
     }
 }

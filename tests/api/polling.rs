@@ -18,6 +18,28 @@ fn a_future_does_nothing_until_it_is_polled() {
 }
 
 #[test]
+fn a_finished_send_that_is_polled_again_takes_no_turn() {
+    for capacity in cases([0, 1, 32]) {
+        let (tx, rx) = bounded(capacity);
+        (0..capacity).for_each(|value| tx.send(value).unwrap());
+        let mut finished = Task::waiting(tx.send_async(capacity));
+        assert_eq!((rx.recv(), finished.poll()), (Ok(0), Ready(Ok(()))));
+
+        assert_eq!(finished.poll(), Ready(Ok(())));
+        let next = Task::waiting(tx.send_async(capacity + 1));
+        assert_eq!((rx.recv(), next.finish()), (Ok(1), Ok(())));
+    }
+}
+
+#[test]
+fn a_failed_send_that_is_polled_again_does_not_claim_success() {
+    let (tx, _) = bounded(1);
+    let mut failed = Task::new(tx.send_async(1));
+    assert_eq!(failed.poll(), Ready(Err(anychan::SendError(1))));
+    assert_eq!(panic_message(|| failed.poll()), "polled after it failed");
+}
+
+#[test]
 fn a_send_wakes_a_waiting_receive() {
     for (interface, capacity) in async_interfaces().with([Some(1), None]) {
         let (tx, rx) = interface.channel::<u32>(capacity);

@@ -25,8 +25,9 @@ pub(super) struct Sign {
 impl Sign {
     #[inline(always)]
     pub(super) fn is_occupied(&self) -> bool {
-        // Relaxed: a waiter reads nothing older than its own enlisting, and if it then overlooks
-        // what it was woken for, it looks again under the lock.
+        // Relaxed: to a waiter, false means that the list has been empty since it enlisted. So it
+        // was woken, and left nobody to pass that on to. If it then overlooks its value or slot,
+        // it looks again under the lock.
         self.is_occupied.load(Ordering::Relaxed)
     }
 

@@ -50,9 +50,7 @@ impl<T> Buffered<T> {
             return Err(Miss::NotReady);
         }
         let index = back.pushed();
-        if let Some(value) = value.take() {
-            back.push(value);
-        }
+        back.push(value.take().ok_or(Miss::NotReady)?);
         back.forget_room();
         self.pushed(back, 1);
 

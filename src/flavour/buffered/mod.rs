@@ -327,14 +327,19 @@ impl<T> Port for Buffered<T> {
     fn take_many(&self, values: &mut Vec<T>, limit: usize) -> Result<(), Miss> {
         let mut observers = Wakeups::default();
         let mut front = self.queue.front();
-        let len = self.len();
-        if len == 0 {
+        let count = limit.min(self.len());
+        if count == 0 {
             return Err(self.miss());
+        } else if values.try_reserve(count).is_err() {
+            // This may panic, and the hook must not run under the lock.
+            drop(front);
+            values.reserve(count);
+            return self.take_many(values, limit);
         }
         front
             .extra()
             .forewarn(&self.waiting_senders, &mut observers);
-        let count = front.pop_many(values, limit.min(len));
+        let count = front.pop_many(values, count);
         self.popped(front, count);
         Ok(())
     }
