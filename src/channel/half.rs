@@ -13,13 +13,21 @@ use crate::wait::Direction;
 pub(crate) type SendHalf<C> = Half<C, true>;
 pub(crate) type RecvHalf<C> = Half<C, false>;
 
-pub(crate) struct Half<C: Control + ?Sized, const SENDS: bool>(Arc<C>);
+pub(crate) struct Half<C: Control + ?Sized, const SENDS: bool> {
+    channel: Arc<C>,
+    /// False for a receiver, and for a sender that a destructor made while a panic unwound.
+    reports_panic: bool,
+}
 
 impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
-    /// The half that a new channel has already counted.
+    /// A half that the channel has already counted.
     #[inline]
-    pub(super) fn first(channel: Arc<C>) -> Self {
-        Self(channel)
+    pub(super) fn counted(channel: Arc<C>) -> Self {
+        let reports_panic = SENDS && !thread::panicking();
+        Self {
+            channel,
+            reports_panic,
+        }
     }
 
     /// One more half. It does not reopen a channel whose last one has gone.
@@ -27,7 +35,7 @@ impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
     pub(crate) fn join(channel: Arc<C>) -> Self {
         // Relaxed: a new handle publishes nothing. It cannot overflow before the `Arc` does.
         Self::count(&channel).fetch_add(1, Ordering::Relaxed);
-        Self(channel)
+        Self::counted(channel)
     }
 
     /// One more half, unless the last one has gone.
@@ -36,13 +44,13 @@ impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
         // Relaxed: as in `join`.
         let joined =
             Self::count(&channel).fetch_update(Ordering::Relaxed, Ordering::Relaxed, another);
-        joined.is_ok().then(|| Self(channel))
+        joined.is_ok().then(|| Self::counted(channel))
     }
 
     /// A reference that counts as neither side.
     #[inline]
     pub(crate) fn share(&self) -> Arc<C> {
-        self.0.clone()
+        self.channel.clone()
     }
 
     #[inline]
@@ -67,17 +75,17 @@ impl<C: Control + ?Sized, const SENDS: bool> Deref for Half<C, SENDS> {
 
     #[inline(always)]
     fn deref(&self) -> &C {
-        &self.0
+        &self.channel
     }
 }
 
 impl<C: Control + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
     fn drop(&mut self) {
-        if Arc::strong_count(&self.0) == 1 {
+        if Arc::strong_count(&self.channel) == 1 {
             // Nobody is left to see it close, and the channel drops its own backlog.
             return;
         }
-        if SENDS && thread::panicking() {
+        if self.reports_panic && thread::panicking() {
             self.lifecycle().note_sender_panic();
         }
         // AcqRel pairs with the same in other halves: all that they did comes before the close.

@@ -36,12 +36,15 @@ impl<T> Channel<T> {
             Some(0) => Kind::Unbuffered(Box::new(Unbuffered::new())),
             _ => Kind::Buffered(Box::new(Buffered::new(capacity))),
         });
-        (SendHalf::first(channel.clone()), RecvHalf::first(channel))
+        (
+            SendHalf::counted(channel.clone()),
+            RecvHalf::counted(channel),
+        )
     }
 
     /// The clock is the sender, and never leaves.
     pub(crate) fn timer(timer: Timer<T>) -> RecvHalf<Self> {
-        RecvHalf::first(Self::new(Kind::Timer(Box::new(timer))))
+        RecvHalf::counted(Self::new(Kind::Timer(Box::new(timer))))
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::GroupError;
 use super::wait::{Target, TaskName};
-use crate::{Cause, ChannelHolder, ChannelId, WeakHandle};
+use crate::{Cause, ChannelHolder, ChannelId, SenderPanicked, WeakHandle};
 
 /// Holds its channels weakly, so that they still close when their last sender or receiver goes.
 #[derive(Default)]
@@ -83,13 +83,13 @@ impl ChannelSet {
         }
         let aborted = inner.members.values().filter_map(|member| {
             Some(Aborted {
-                cause: member.channel.cause()?,
+                cause: member.cause()?,
                 target: member.target.clone(),
                 when: "",
             })
         });
         // The same channel on every run, whatever the order of the map.
-        aborted.min_by_key(|aborted| aborted.target.to_string())
+        aborted.min_by_key(|aborted| (aborted.is_by_panic(), aborted.target.to_string()))
     }
 
     /// Aborts every channel, present and future. Only the first call counts.
@@ -125,13 +125,21 @@ impl Inner {
         }
         self.members.retain(|_, member| {
             let stats = member.channel.stats();
-            stats.senders + stats.receivers > 0 || member.channel.cause().is_some()
+            stats.senders + stats.receivers > 0 || member.cause().is_some()
         });
         self.prune_at = 2 * self.members.len() + 1;
     }
 }
 
 impl Member {
+    /// A task's end carries no data, so its cause, such as a nested group's error, spoils none.
+    fn cause(&self) -> Option<Cause> {
+        match self.target {
+            Target::Task(_) => None,
+            Target::Channel(_) | Target::Foreign => self.channel.cause(),
+        }
+    }
+
     fn abort(&self, error: &GroupError) {
         // A destructor that panics in one backlog must not leave the other channels' tasks asleep.
         // The group has failed already, so there is nothing to add to its error.
@@ -150,6 +158,10 @@ pub(super) struct Aborted {
 }
 
 impl Aborted {
+    pub(super) fn is_by_panic(&self) -> bool {
+        self.cause.is::<SenderPanicked>()
+    }
+
     /// Keeps the error of the last epoch from being taken for a new one.
     pub(super) fn before_start(self) -> Self {
         let when = " before the group started, and not reset";

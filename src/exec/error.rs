@@ -32,7 +32,7 @@ impl GroupError {
 
     /// Whether this is `known` again, as a task returns it that joined another with `?`.
     pub(super) fn passes_on(&self, known: &Self) -> bool {
-        self.chain()
+        chain(self)
             .filter_map(downcast::<Self>)
             .any(|link| Arc::ptr_eq(&link.0, &known.0))
     }
@@ -52,19 +52,21 @@ impl GroupError {
     /// assert!(error.downcast_ref::<ParseIntError>().is_some());
     /// ```
     pub fn downcast_ref<E: Error + Send + Sync + 'static>(&self) -> Option<&E> {
-        self.chain().find_map(downcast)
-    }
-
-    /// The error and its sources, with what each `GroupError` wraps, which `source` skips.
-    pub(super) fn chain(&self) -> impl Iterator<Item = &(dyn Error + 'static)> {
-        iter::successors(Some(self as &dyn Error), |&link| match downcast(link) {
-            Some(Self(inner)) => Some(&**inner),
-            None => link.source(),
-        })
+        chain(self).find_map(downcast)
     }
 }
 
-fn downcast<'a, E: Error + Send + Sync + 'static>(
+/// An error and its sources, with what each `GroupError` wraps, which `source` skips.
+pub(super) fn chain<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&link| match downcast(link) {
+        Some(GroupError(inner)) => Some(&**inner),
+        None => link.source(),
+    })
+}
+
+pub(super) fn downcast<'a, E: Error + Send + Sync + 'static>(
     link: &'a (dyn Error + 'static),
 ) -> Option<&'a E> {
     link.downcast_ref()

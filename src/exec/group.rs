@@ -4,10 +4,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use super::follow_on::is_follow_on;
-use super::roster::Party;
+use super::membership::{Lineage, Membership};
+use super::parties::Party;
+use super::rank::Rank;
 use super::scope::Spawn;
-use super::seat::{Lineage, Seat};
 use super::supervisor::Supervisor;
 use super::{BoxError, GroupError, Panicked, Registry, Scope, Wait};
 use crate::{Sender, bounded};
@@ -57,6 +57,9 @@ impl Group {
     /// a future or any other channel raises no alarm. The check runs on a thread of its own and
     /// costs a call that does not block nothing.
     ///
+    /// A task that waits only on a spent timer or [`never`](crate::never) is part of a standstill,
+    /// but the group can wake it only if it [watches](Scope::watch) that receiver.
+    ///
     /// ```
     /// use anychan::exec::{Group, Registry};
     ///
@@ -86,7 +89,8 @@ impl Group {
     /// The first real error of any task or of the main block. An error that only reports a closed
     /// channel is returned only if there is no other. The group also fails if any of its channels
     /// has a cause, since a loop over that channel saw only part of the data. If one has from the
-    /// start, `main` is not run: after a failure, call [`Registry::reset_all`] first.
+    /// start, `main` is not run and no channel changes: after a failure, call
+    /// [`Registry::reset_all`] first.
     ///
     /// # Panics
     ///
@@ -99,16 +103,16 @@ impl Group {
         let supervisor = &self.supervisor;
         let _subscription = self.registry.subscribe(&supervisor.channels);
         if let Some(aborted) = supervisor.channels.foreign_cause() {
-            supervisor.abort(GroupError::new(aborted.before_start()));
+            return Err(GroupError::new(aborted.before_start()));
         }
         let lineage = Lineage::of_this_thread().with(supervisor);
         supervisor.check()?;
 
         let mut value = None;
         let panic = thread::scope(|threads| {
-            let seat = Seat::take(Party::new(None), &lineage);
+            let membership = Membership::begin(Party::new(None), &lineage);
             let _patrol = self.sealed.then(|| self.start_patrol(threads));
-            let panic = seat.work(|| {
+            let panic = membership.work(|| {
                 let scope = Scope::new(threads, &lineage);
                 let outcome = panic::catch_unwind(AssertUnwindSafe(|| main(scope)));
                 match outcome {
@@ -116,7 +120,7 @@ impl Group {
                     Ok(Err(error)) => supervisor.report(error),
                     Err(payload) => {
                         let panicked = GroupError::new(Panicked::new(&*payload));
-                        let goes_on = !is_follow_on(&panicked);
+                        let goes_on = Rank::of(&panicked) == Rank::Real;
                         supervisor.report(panicked);
                         return goes_on.then_some(payload);
                     }
@@ -124,7 +128,7 @@ impl Group {
                 None
             });
             // `thread::scope` would wait too, but not in a way that a report can see.
-            while let Some(task) = supervisor.roster.unfinished_task() {
+            while let Some(task) = supervisor.parties.unfinished_task() {
                 task.wait_for_end();
             }
             panic
@@ -189,7 +193,7 @@ impl Monitor {
         self.0.waits()
     }
 
-    /// Fails the group with `cause`, unless it has failed or returned already.
+    /// Fails the group with `cause`, unless it has returned, or failed with a real error.
     pub fn abort(&self, cause: impl Into<BoxError>) {
         self.0.abort(GroupError::new(cause));
     }

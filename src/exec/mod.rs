@@ -29,13 +29,13 @@
 
 mod channel_set;
 mod error;
-mod follow_on;
 mod group;
+mod membership;
 mod op;
+mod parties;
+mod rank;
 mod registry;
-mod roster;
 mod scope;
-mod seat;
 mod supervisor;
 mod table;
 mod wait;

@@ -2,11 +2,12 @@
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::error::Error;
-use std::fmt;
+use std::fmt::{self, Write};
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{BoxError, GroupError};
+use super::BoxError;
+use super::error::{chain, downcast};
 
 const HINT_START: &str = "[operator < ";
 const HINT_END: &str = " > error]";
@@ -75,9 +76,9 @@ impl Op {
             Ok(inner) => return *inner,
             Err(error) => error,
         };
-        let blamed_by_group = (error.downcast_ref()).and_then(GroupError::downcast_ref::<OpError>);
+        let inner = chain(&*error).find_map(downcast::<OpError>);
         OpError(Box::new(Report {
-            op: blamed_by_group.map_or(self, OpError::op).clone(),
+            op: inner.map_or(self, OpError::op).clone(),
             error,
             backtrace: Backtrace::capture(),
         }))
@@ -101,8 +102,8 @@ impl From<&Op> for Op {
 /// An error blamed on an operator, made by [`Op::annotate`].
 ///
 /// It displays the operator's frames, the message, then `[operator < TYPE > error]`. `Debug` prints
-/// the same, after a native backtrace if `RUST_BACKTRACE` asks for one. The original error is
-/// its [`source`](Error::source).
+/// the same, after a native backtrace if `RUST_BACKTRACE` asks for one, and then the error's
+/// sources. The original error is its [`source`](Error::source).
 pub struct OpError(Box<Report>);
 
 struct Report {
@@ -112,7 +113,8 @@ struct Report {
 }
 
 impl OpError {
-    /// The operator that failed.
+    /// The operator that failed. `anyhow` hides the type of a report that it wraps without context,
+    /// so this is then the outer operator, though the text names the inner one.
     pub fn op(&self) -> &Op {
         &self.0.op
     }
@@ -123,14 +125,20 @@ impl OpError {
     }
 }
 
+/// A wrapper such as `anyhow::Error` hides an inner report's type, but not its last line.
+fn is_report(message: &str) -> bool {
+    let last_line = message.lines().next_back().unwrap_or_default();
+    last_line.starts_with(HINT_START) && last_line.ends_with(HINT_END)
+}
+
 impl fmt::Display for OpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Report { op, error, .. } = &*self.0;
-        let message = error.to_string();
-        // A wrapper such as `anyhow::Error` hides an inner report's type, but not its last line.
-        let last_line = message.lines().next_back().unwrap_or_default();
-        if last_line.starts_with(HINT_START) && last_line.ends_with(HINT_END) {
-            return f.write_str(&message);
+        let mut messages: Vec<_> = chain(&**error).map(ToString::to_string).collect();
+        messages.dedup();
+        if let Some(inner) = messages.iter().position(|message| is_report(message)) {
+            // Whatever context was added on the way out, then the inner report as it was.
+            return f.write_str(&messages[..=inner].join("\n"));
         }
         if !op.call_stack.is_empty() {
             writeln!(f, "operator created at:")?;
@@ -138,7 +146,7 @@ impl fmt::Display for OpError {
         for frame in op.call_stack() {
             writeln!(f, "  {frame}")?;
         }
-        write!(f, "{message}\n{HINT_START}{}{HINT_END}", op.kind)
+        write!(f, "{error}\n{HINT_START}{}{HINT_END}", op.kind)
     }
 }
 
@@ -147,7 +155,13 @@ impl fmt::Debug for OpError {
         if self.0.backtrace.status() == BacktraceStatus::Captured {
             writeln!(f, "native backtrace:\n{}", self.0.backtrace)?;
         }
-        write!(f, "{self}")
+        let mut report = self.to_string();
+        for source in chain(&*self.0.error).map(ToString::to_string) {
+            if !report.contains(&source) {
+                write!(report, "\ncaused by: {source}")?;
+            }
+        }
+        f.write_str(&report)
     }
 }
 

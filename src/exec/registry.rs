@@ -134,6 +134,9 @@ impl Registry {
 
     /// Enters a channel that was made elsewhere. Its type need not be registered.
     ///
+    /// A reset replaces it like any other, which cuts it off from a timer or a bridge that feeds
+    /// it. Insert such a channel after the reset, or [watch](super::Scope::watch) it instead.
+    ///
     /// # Errors
     ///
     /// [`RegistryError::Uninitialized`] or [`RegistryError::DuplicateChannel`].
@@ -220,7 +223,8 @@ impl Registry {
         }
     }
 
-    /// Takes a channel out of the registry, as it is.
+    /// Takes a channel out of the registry, as it is. A group that is running keeps it as one of
+    /// its own until it returns.
     ///
     /// # Errors
     ///

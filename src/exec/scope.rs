@@ -7,8 +7,8 @@ use std::{fmt, io, thread};
 
 use parking_lot::Mutex;
 
-use super::roster::Party;
-use super::seat::{Lineage, Seat};
+use super::membership::{Lineage, Membership};
+use super::parties::Party;
 use super::supervisor::Supervisor;
 use super::wait::TaskName;
 use super::{BoxError, GroupError, Op, Panicked, Wait};
@@ -70,10 +70,10 @@ impl<'scope> Scope<'scope, '_> {
         // Owns the slot, so that a result that nobody waits for is dropped before the task ends.
         let slot = result.clone();
         let task = move || task().map(move |value| *slot.lock() = Some(value));
-        let seat = Seat::take(party.clone(), self.lineage);
+        let membership = Membership::begin(party.clone(), self.lineage);
         let blamed = op.clone();
         let thread = move || {
-            seat.work(|| {
+            membership.work(|| {
                 let outcome = panic::catch_unwind(AssertUnwindSafe(task))
                     .unwrap_or_else(|payload| Err(Panicked::new(&*payload).into()));
                 if let Err(error) = outcome {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use super::channel_set::ChannelSet;
-use super::follow_on::is_follow_on;
-use super::roster::Roster;
+use super::parties::Parties;
+use super::rank::Rank;
 use super::{BoxError, GroupError, Wait};
 use crate::{Receiver, RecvTimeoutError};
 
@@ -23,7 +23,7 @@ const PATROL: Duration = Duration::from_millis(20);
 #[derive(Default)]
 pub(super) struct Supervisor {
     pub(super) channels: Arc<ChannelSet>,
-    pub(super) roster: Roster,
+    pub(super) parties: Parties,
     tasks_started: AtomicUsize,
     verdict: Mutex<Verdict>,
     announced: Condvar,
@@ -38,15 +38,6 @@ struct Verdict {
     announced: bool,
     /// The groups that were started inside this one, and fail with it.
     nested: Vec<Weak<Supervisor>>,
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Rank {
-    /// Says only that a channel was closed.
-    FollowOn,
-    /// The cause found on a channel: real, but without the operator that a task's error has.
-    ChannelCause,
-    Real,
 }
 
 impl Supervisor {
@@ -67,7 +58,7 @@ impl Supervisor {
     }
 
     pub(super) fn waits(&self) -> Vec<Wait> {
-        self.roster.waits(&self.channels)
+        self.parties.waits(&self.channels)
     }
 
     /// The group's error, once it has been announced.
@@ -85,10 +76,11 @@ impl Supervisor {
         if self.check().is_err_and(|known| error.passes_on(&known)) {
             return;
         }
-        if !is_follow_on(&error) {
+        let rank = Rank::of(&error);
+        if rank == Rank::Real {
             return self.abort(error);
         }
-        if self.offer(Rank::FollowOn, &error) {
+        if self.offer(rank, &error) {
             self.offer_channel_cause();
         }
         // Whoever closed the channel may be between dropping its handles and reporting why.
@@ -117,7 +109,7 @@ impl Supervisor {
     pub(super) fn patrol(&self, stop: &Receiver<()>) {
         while stop.recv_timeout(PATROL) == Err(RecvTimeoutError::Timeout) && self.check().is_ok() {
             // A task that left an aborted channel's loop can strand the rest: the cause says more.
-            if let Some(deadlock) = self.roster.standstill(&self.channels)
+            if let Some(deadlock) = self.parties.standstill(&self.channels)
                 && self.check_channels().is_ok()
             {
                 self.abort(GroupError::new(deadlock));
@@ -130,7 +122,12 @@ impl Supervisor {
         let Some(aborted) = self.channels.foreign_cause() else {
             return false;
         };
-        self.offer(Rank::ChannelCause, &GroupError::new(aborted));
+        let rank = if aborted.is_by_panic() {
+            Rank::SenderPanicked
+        } else {
+            Rank::ChannelCause
+        };
+        self.offer(rank, &GroupError::new(aborted));
         true
     }
 

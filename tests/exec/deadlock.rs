@@ -334,3 +334,14 @@ fn a_token_passed_among_sleepers_and_short_tasks_raises_no_alarm() {
     });
     assert_eq!(outcome.unwrap(), RING * LAPS);
 }
+
+#[test]
+fn a_wait_on_a_watched_timer_that_is_spent_is_reported() {
+    let outcome = Group::new(&Registry::new()).sealed().run(|scope| {
+        let timer = after(Duration::ZERO);
+        scope.watch("timer", timer.clone());
+        timer.recv()?;
+        Ok(timer.recv()?)
+    });
+    assert_eq!(report(outcome), ["the main block waits for ever"]);
+}

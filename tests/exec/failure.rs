@@ -529,3 +529,91 @@ fn a_panic_outranks_the_cause_that_its_dropped_sender_leaves() {
     });
     assert_eq!(blamed(&outcome.unwrap_err()), "crash");
 }
+
+#[test]
+fn a_task_may_handle_the_failure_of_a_group_of_its_own() {
+    let outcome = Group::new(&Registry::new()).sealed().run(|outer| {
+        let with_fallback = outer.go("try", || {
+            let attempt = Group::new(&Registry::new())
+                .run(|inner| Ok(inner.go::<u8>("flaky", || Err(Boom.into())).join()?));
+            Ok(attempt.unwrap_or(7))
+        });
+        Ok(with_fallback.join()?)
+    });
+    assert_eq!(outcome.unwrap(), 7);
+}
+
+#[test]
+fn a_caught_panic_that_drops_a_task_fails_nothing() {
+    let outcome = Group::new(&Registry::new()).run(|scope| {
+        let task = scope.go("idle", || Ok(()));
+        let caught = panic::catch_unwind(AssertUnwindSafe(move || {
+            let _dropped_by_the_panic = task;
+            panic_quietly("caught")
+        }));
+        Ok(caught.is_err())
+    });
+    assert!(outcome.unwrap());
+}
+
+#[test]
+fn an_error_that_only_sounds_like_a_closed_channel_keeps_the_blame() {
+    #[derive(Debug)]
+    enum Database {
+        Disconnected,
+    }
+    let look_alikes: [fn() -> Result<(), BoxError>; 2] = [
+        || expect(Err::<(), _>(Database::Disconnected)),
+        || Err("ssh failed: the channel is closed".into()),
+    ];
+    for fail in look_alikes {
+        let outcome = Group::new(&Registry::new()).run(|scope| {
+            let (tx, rx) = bounded::<u8>(0);
+            scope.watch("rows", rx.clone());
+            scope.go("query", move || {
+                let _dropped_last = OnDrop(|| wait_until(|| scope.check().is_err()));
+                let _dropped_first = tx;
+                fail()
+            });
+            expect(rx.recv())
+        });
+        assert_eq!(blamed(&outcome.unwrap_err()), "query");
+    }
+}
+
+#[test]
+fn a_given_cause_outranks_a_dropped_sender_and_an_unwrapped_disconnection() {
+    let registry = Registry::new();
+    let [a, b] = ["a", "b"].map(|name| registry.create(name, "u8", 0).unwrap());
+    let outcome = Group::new(&registry).run(|scope| {
+        b.abort(Boom);
+        scope.go("unwrap", || {
+            let _dropped_by_the_panic = a.sender::<u8>()?;
+            expect(b.receiver::<u8>()?.try_recv())
+        });
+        Ok(())
+    });
+    assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&Boom));
+}
+
+#[test]
+fn a_run_that_is_refused_changes_no_channel() {
+    let registry = Registry::new();
+    let [stale, input] = ["stale", "input"].map(|name| registry.create(name, "u8", 1).unwrap());
+    stale.abort(Boom);
+    input.send(1_u8).unwrap();
+    assert!(Group::new(&registry).run(|_| Ok(())).is_err());
+    assert_eq!((input.is_closed(), input.len()), (false, 1));
+}
+
+#[test]
+fn a_destructor_may_reset_the_registry_while_a_panic_unwinds() {
+    let registry = Registry::new();
+    registry.create("a", "u8", 0).unwrap();
+    let crashed = panic::catch_unwind(AssertUnwindSafe(|| {
+        let _clean_up = OnDrop(|| registry.reset_all());
+        panic_quietly("in the epoch")
+    }));
+    assert!(crashed.is_err());
+    Group::new(&registry).run(|_| Ok(())).unwrap();
+}

@@ -90,3 +90,25 @@ fn a_native_backtrace_is_added_only_on_request() {
     assert!(debug.ends_with(&report.to_string()));
     assert_eq!(debug.contains("native backtrace"), requested);
 }
+
+#[test]
+fn context_around_an_inner_report_hides_none_of_it() {
+    let inner = Op::new("divide");
+    let in_context = anyhow::Error::from(inner.annotate(Boom)).context("round 3");
+    let report = Op::new("loop").annotate(in_context);
+    assert_eq!(
+        report.to_string(),
+        format!("round 3\n{}", inner.annotate(Boom))
+    );
+    assert_eq!(report.op(), &inner);
+}
+
+#[test]
+fn the_debug_form_lists_the_sources() {
+    let report = bare("read").annotate(anyhow::Error::from(Boom).context("no shard"));
+    let debug = format!("{report:?}");
+    assert!(
+        debug.ends_with("no shard\n[operator < read > error]\ncaused by: boom"),
+        "{debug}"
+    );
+}

@@ -8,11 +8,45 @@
 use std::error::Error;
 use std::sync::LazyLock;
 
+use super::error::chain;
 use super::{GroupError, Panicked};
 use crate::{
     ChannelHolder, RecvError, RecvTimeoutError, SendError, SendTimeoutError, SenderPanicked,
     TryRecvError, TrySendError,
 };
+
+/// How much an error says about why a group failed, from least to most.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Rank {
+    /// Says only that a channel was closed.
+    FollowOn,
+    /// A panic dropped a sender of one of the channels.
+    SenderPanicked,
+    /// A panic that unwraps a bare `Disconnected`, which many other errors print as too.
+    Doubtful,
+    /// The cause given to a channel: real, but without the operator that a task's error has.
+    ChannelCause,
+    Real,
+}
+
+impl Rank {
+    /// Of an error that a task or the main block ended with.
+    pub(super) fn of(error: &GroupError) -> Self {
+        let panic = error.downcast_ref::<Panicked>();
+        let unwraps_closed = |panic| CLOSED.iter().any(|closed| closed.ends_panic(panic));
+        let says_closed = |message: String| CLOSED.iter().any(|it| message.ends_with(&it.message));
+        if panic.is_some_and(|panic| panic.message().ends_with(": Disconnected")) {
+            Self::Doubtful
+        } else if error.downcast_ref::<SenderPanicked>().is_some()
+            || panic.is_some_and(unwraps_closed)
+            || chain(error).map(ToString::to_string).any(says_closed)
+        {
+            Self::FollowOn
+        } else {
+            Self::Real
+        }
+    }
+}
 
 struct Wording {
     /// How the error displays.
@@ -50,12 +84,3 @@ static CLOSED: LazyLock<Vec<Wording>> = LazyLock::new(|| {
     };
     samples.map(wording).into()
 });
-
-/// Whether `error` says no more than that a channel was closed, or lost a sender to a panic.
-pub(super) fn is_follow_on(error: &GroupError) -> bool {
-    let unwraps_closed = |panic| CLOSED.iter().any(|closed| closed.ends_panic(panic));
-    let says_closed = |message: String| CLOSED.iter().any(|it| message.ends_with(&it.message));
-    error.downcast_ref::<SenderPanicked>().is_some()
-        || error.downcast_ref().is_some_and(unwraps_closed)
-        || error.chain().map(ToString::to_string).any(says_closed)
-}

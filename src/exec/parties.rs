@@ -1,6 +1,6 @@
 //! The threads of a group, and the proof that they have come to a standstill.
 //!
-//! The proof rests on one rule: a party is on the roster whenever it could wake another. A task is
+//! The proof rests on one rule: a party is listed whenever it could wake another. A task is
 //! entered by its parent before its thread starts, and leaves after it has dropped all that it
 //! held and woken whoever joins it.
 
@@ -64,38 +64,38 @@ impl Party {
 }
 
 #[derive(Default)]
-pub(super) struct Roster {
-    /// By task number. Taken before the lock of a `ChannelSet`.
-    parties: Mutex<BTreeMap<usize, Arc<Party>>>,
+pub(super) struct Parties {
+    /// Taken before the lock of a `ChannelSet`.
+    by_number: Mutex<BTreeMap<usize, Arc<Party>>>,
 }
 
-impl Roster {
+impl Parties {
     pub(super) fn enter(&self, party: &Arc<Party>) {
-        self.parties.lock().insert(party.number(), party.clone());
+        self.by_number.lock().insert(party.number(), party.clone());
     }
 
     pub(super) fn leave(&self, party: &Party) {
-        self.parties.lock().remove(&party.number());
+        self.by_number.lock().remove(&party.number());
     }
 
     /// The oldest task that can still be waited for.
     pub(super) fn unfinished_task(&self) -> Option<Arc<Party>> {
-        let parties = self.parties.lock();
+        let parties = self.by_number.lock();
         let unfinished = |party: &&Arc<Party>| party.task.is_some() && !party.end.is_closed();
         parties.values().find(unfinished).cloned()
     }
 
     pub(super) fn waits(&self, channels: &ChannelSet) -> Vec<Wait> {
-        let parties = self.parties.lock();
+        let parties = self.by_number.lock();
         let wait = |party: &Arc<Party>| Some(party.describe(&party.sleep()?, channels));
         parties.values().filter_map(wait).collect()
     }
 
     /// One pass proves nothing: a party seen asleep may be woken by one that is seen later. But if
     /// a second pass finds everyone in the very same sleep, all slept at once between the two, and
-    /// nobody is left to wake them. The lock keeps the roster the same for both passes.
+    /// nobody is left to wake them. The lock keeps the list the same for both passes.
     pub(super) fn standstill(&self, channels: &ChannelSet) -> Option<Deadlock> {
-        let parties = self.parties.lock();
+        let parties = self.by_number.lock();
         let pass = || -> Option<Vec<Blocked>> {
             let untimed_sleep = |party: &Arc<Party>| party.sleep().filter(|it| !it.is_timed());
             parties.values().map(untimed_sleep).collect()

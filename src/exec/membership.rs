@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use super::roster::Party;
+use super::parties::Party;
 use super::supervisor::Supervisor;
 
 thread_local! {
@@ -35,7 +35,7 @@ impl Lineage {
         &self.0[self.0.len() - 1]
     }
 
-    /// Numbers come from the outermost group, so that they are unique on every roster.
+    /// Numbers come from the outermost group, so that they are unique in every group.
     pub(super) fn next_task_number(&self) -> usize {
         self.0[0].next_task_number()
     }
@@ -48,22 +48,22 @@ impl Lineage {
     }
 }
 
-/// Keeps a party on the rosters until it is dropped.
-pub(super) struct Seat<'a> {
+/// Keeps a party listed in its groups until it is dropped.
+pub(super) struct Membership<'a> {
     party: Arc<Party>,
     lineage: &'a Lineage,
 }
 
-impl<'a> Seat<'a> {
-    pub(super) fn take(party: Arc<Party>, lineage: &'a Lineage) -> Self {
-        let seat = Self { party, lineage };
-        for group in seat.groups() {
-            if let Some(task) = &seat.party.task {
-                group.channels.add_end_of(task, &seat.party.end);
+impl<'a> Membership<'a> {
+    pub(super) fn begin(party: Arc<Party>, lineage: &'a Lineage) -> Self {
+        let membership = Self { party, lineage };
+        for group in membership.groups() {
+            if let Some(task) = &membership.party.task {
+                group.channels.add_end_of(task, &membership.party.end);
             }
-            group.roster.enter(&seat.party);
+            group.parties.enter(&membership.party);
         }
-        seat
+        membership
     }
 
     /// Runs the party's code, which catches its own panics, on the calling thread.
@@ -75,7 +75,7 @@ impl<'a> Seat<'a> {
         result
     }
 
-    /// A main block's thread is on the outer rosters already, as the party that started the group.
+    /// A main block's thread is listed in the outer groups already, as the party that started the group.
     fn groups(&self) -> &'a [Arc<Supervisor>] {
         let all = &self.lineage.0[..];
         match self.party.task {
@@ -85,12 +85,12 @@ impl<'a> Seat<'a> {
     }
 }
 
-impl Drop for Seat<'_> {
+impl Drop for Membership<'_> {
     fn drop(&mut self) {
         // In this order, or a joiner could be found asleep with nobody left to wake it.
         self.party.end.close();
         for group in self.groups() {
-            group.roster.leave(&self.party);
+            group.parties.leave(&self.party);
         }
     }
 }
