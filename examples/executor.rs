@@ -259,7 +259,11 @@ impl<'env> Interpreter<'_, 'env> {
             }
             // This crate's own error, so that the group ranks it below whatever closed the channel.
             (Ok(Selected::Closed(arm)), _) => {
-                return Err(cases[arm].op.annotate(anychan::RecvError).into());
+                let report = match cases[arm].words[0] {
+                    "send" => cases[arm].op.annotate(anychan::SendError(())),
+                    _ => cases[arm].op.annotate(anychan::RecvError),
+                };
+                return Err(report.into());
             }
             (Err(SelectError::NotReady | SelectError::NoArms), Some(default)) => default,
             (Err(error), _) => return Err(error.into()),

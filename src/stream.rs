@@ -29,7 +29,8 @@ pub struct RecvStream<R: Streamable> {
 /// drops that sender only.
 ///
 /// # Cancel safety
-/// A dropped flush leaves the value in the sink, for the next flush. Dropping the sink drops it.
+/// A dropped flush leaves the value in the sink, for the next flush, and dropping the sink drops
+/// it. On an unbuffered channel it stays on offer meanwhile, so a receiver may take it.
 #[must_use = "sinks do nothing unless polled"]
 #[expect(private_bounds, reason = "only this crate's senders make sinks")]
 pub struct SendSink<S: Streamable> {

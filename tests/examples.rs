@@ -76,6 +76,7 @@ fn executor_prints_the_result_of_each_program() {
         ("daisy-chain 500", "501"),
         ("fibonacci 10", "34"),
         ("fibonacci", "34"),
+        ("fibonacci 0", "0"),
         ("fibonacci 1", "0"),
         ("fibonacci 51", "12586269025"),
     ] {

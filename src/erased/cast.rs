@@ -37,14 +37,14 @@ impl<const SENDS: bool> Erased<SENDS> {
 
     #[inline(always)]
     pub(super) fn typed<T: 'static>(&self) -> Result<&Channel<T>, ChannelError> {
-        if self.concrete != TypeId::of::<Channel<T>>() {
+        if !self.is::<T>() {
             return Err(self.mismatch(any::type_name::<T>()));
         }
-        // SAFETY: `half` keeps the object alive, and `concrete` has just shown it is a `Channel<T>`.
+        // SAFETY: `half` keeps the object alive, and `is` has just shown it is a `Channel<T>`.
         Ok(unsafe { &*self.address.cast() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is<T: 'static>(&self) -> bool {
         self.concrete == TypeId::of::<Channel<T>>()
     }

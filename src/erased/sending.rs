@@ -157,13 +157,13 @@ macro_rules! sending_methods {
             /// ```
             #[inline]
             pub fn send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, &Wait::Forever)
+                send_any(self.destination(), value, &Wait::Forever)
             }
 
             /// As [`try_send`](Self::try_send), for code that does not know the type.
             #[inline]
             pub fn try_send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, &Wait::No)
+                send_any(self.destination(), value, &Wait::No)
             }
 
             /// As [`send_any`](Self::send_any), waiting no longer than `timeout`.
@@ -172,7 +172,7 @@ macro_rules! sending_methods {
                 value: AnyValue,
                 timeout: Duration,
             ) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, &Wait::For(timeout))
+                send_any(self.destination(), value, &Wait::For(timeout))
             }
 
             /// As [`send_any`](Self::send_any), waiting no later than `deadline`.
@@ -181,7 +181,7 @@ macro_rules! sending_methods {
                 value: AnyValue,
                 deadline: Instant,
             ) -> Result<(), Refused<AnyValue>> {
-                send_any(self.admitting(&[]), value, &Wait::Until(deadline))
+                send_any(self.destination(), value, &Wait::Until(deadline))
             }
 
             /// As [`force_send`](Self::force_send), for code that does not know the type.
@@ -227,13 +227,18 @@ macro_rules! sending_methods {
                 self.sending()?.typed()
             }
 
+            #[inline(always)]
+            fn destination(&self) -> Checked<'_, dyn AnyChannel> {
+                Ok(&***self.sending()?)
+            }
+
             /// The channel, if all of `values` are of its element type.
             #[inline(always)]
             pub(crate) fn admitting(
                 &self,
                 values: &[AnyValue],
             ) -> Result<&(dyn AnyChannel + 'static), ChannelError> {
-                let channel = &***self.sending()?;
+                let channel = self.destination()?;
                 values
                     .iter()
                     .try_for_each(|value| channel.element_type().admit(value))?;

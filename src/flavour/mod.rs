@@ -94,7 +94,7 @@ pub struct Stats {
     pub received: u64,
     /// Values dropped by `abort` or with the last receiver, or evicted by `force_send`.
     pub discarded: u64,
-    /// Live sending handles. A holder counts as one.
+    /// Live sending handles. A holder counts as one, and so does a timer's clock.
     pub senders: usize,
     /// Live receiving handles. A holder counts as one.
     pub receivers: usize,

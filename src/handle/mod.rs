@@ -43,9 +43,9 @@ macro_rules! closing_methods {
         ///
         /// ```
         /// let (tx, rx) = anychan::bounded::<u8>(2);
-        /// tx.close_with("end of epoch");
+        /// tx.close_with("the disk is gone");
         /// tx.close_with("too late");
-        /// assert_eq!(rx.cause().unwrap().to_string(), "end of epoch");
+        /// assert_eq!(rx.cause().unwrap().to_string(), "the disk is gone");
         /// ```
         pub fn close_with(&self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> bool {
             let closing = Closing::because(cause.into(), Leftovers::Keep);
@@ -76,13 +76,15 @@ macro_rules! closing_methods {
             self.control()?.cause()
         }
 
-        /// Whether sends fail. Values may remain to be received.
+        /// Whether the channel is closed, so that sends fail. Values may remain to be received.
+        /// A holder of a timer refuses sends even while it is open.
         pub fn is_closed(&self) -> bool {
             self.control().is_some_and(Control::is_closed)
         }
 
         /// Counts of values, handles and waiting parties. Keeping them costs a send or receive
-        /// nothing, and reading them takes no lock that those need unless a party is waiting.
+        /// nothing. Reading them briefly takes a lock that those need only on a timer, or if a
+        /// party or a kept [`Select`](crate::Select) is waiting.
         pub fn stats(&self) -> Stats {
             self.control().map(Control::stats).unwrap_or_default()
         }

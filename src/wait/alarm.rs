@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::waiter::wake;
+use super::wakeups::wake;
 
 type Key = (Instant, u64);
 

@@ -10,6 +10,7 @@ mod polling;
 mod probe;
 mod selector;
 mod waiter;
+mod wakeups;
 
 pub(crate) use blocking::{Wait, block_on, wait_out};
 pub(crate) use line::{Line, Ticket};
@@ -18,4 +19,5 @@ pub(crate) use operation::{Enlisted, Operation, earlier};
 pub(crate) use polling::Polled;
 pub use probe::{Blocked, ChannelId, Direction, ThreadProbe};
 pub(crate) use selector::Selector;
-pub(crate) use waiter::{Role, Waiter, Wakeups};
+pub(crate) use waiter::{Role, Waiter};
+pub(crate) use wakeups::Wakeups;

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use super::alarm::Alarm;
-use super::waiter::Whereabouts;
+use super::wakeups::Whereabouts;
 use super::{Enlisted, Operation, Role, Wait, Waiter, earlier};
 use crate::sync::{Patience, per_thread};
 

@@ -6,9 +6,9 @@
 //! 3. Nobody starts to wait while a partner that it could complete with is waiting.
 //! 4. A select takes part only through its claim, so at most one of its arms is completed.
 //!
-//! A thread waits first at the *desk*, which has one seat for each side and shares a cache line
-//! with the lock: two running threads meet there. One that must sleep, and every task and select,
-//! joins the *lobby*.
+//! A party waits first at the *desk*, which has one seat for each side and shares a cache line with
+//! the lock. A task sits there only within one poll, when it is as certain to return as a thread.
+//! Whoever must sleep, and every select, joins the *lobby*.
 
 mod lobby;
 

@@ -118,12 +118,13 @@ impl<First: Case, Later: Cases> Cases for (First, Later) {
     }
 }
 
-struct Listed<L, const N: usize> {
+/// The cases as written in a macro.
+struct Written<L, const N: usize> {
     cases: L,
     order: [usize; N],
 }
 
-impl<L: Cases, const N: usize> Arms for Listed<L, N> {
+impl<L: Cases, const N: usize> Arms for Written<L, N> {
     #[inline(always)]
     fn in_play(&self) -> &[usize] {
         &self.order
@@ -148,11 +149,11 @@ impl<L: Cases, const N: usize> Arms for Listed<L, N> {
     }
 }
 
-impl<L: Cases, const N: usize> Choice<Listed<L, N>> {
+impl<L: Cases, const N: usize> Choice<Written<L, N>> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn of(cases: L, biased: bool) -> Self {
         let order = std::array::from_fn(|index| index);
-        Self::new(Listed { cases, order }, biased)
+        Self::new(Written { cases, order }, biased)
     }
 
     /// For a select whose first attempt has failed.
@@ -186,7 +187,7 @@ impl<L: Cases, const N: usize> Choice<Listed<L, N>> {
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[track_caller]
 pub fn run<L: Cases, const N: usize>(cases: L, biased: bool) -> L::Output {
-    let mut choice = Choice::<Listed<L, N>>::of(cases, biased);
+    let mut choice = Choice::<Written<L, N>>::of(cases, biased);
     if !choice.attempt() {
         let wait = choice.wait();
         choice.block(wait);
@@ -199,7 +200,7 @@ pub fn run_async<L: Cases, const N: usize>(
     cases: L,
     biased: bool,
 ) -> impl Future<Output = L::Output> {
-    let mut polled = Polled::new(Choice::<Listed<L, N>>::of(cases, biased));
+    let mut polled = Polled::new(Choice::<Written<L, N>>::of(cases, biased));
     let mut wait = None;
     poll_fn(move |cx| {
         if polled.operation.arms.cases.receives() {

@@ -1,4 +1,5 @@
-//! The primitives that a model checker replaces. The core takes them from here, never from `std`.
+//! The primitives that a model checker replaces. The core takes them from here, but for the clock
+//! of timers and of tasks' timeouts, which is always the real one.
 //!
 //! `--cfg anychan_loom` and `--cfg anychan_shuttle` build the same core on loom or on shuttle.
 
