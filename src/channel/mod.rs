@@ -5,6 +5,8 @@ mod call;
 mod control;
 mod half;
 mod single;
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests;
 
 use std::sync::Arc;
 

@@ -168,3 +168,30 @@ impl Aborted {
         Self { when, ..self }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn channels_that_nobody_holds_are_forgotten_and_no_others() {
+        let set = ChannelSet::default();
+        let (tx, rx) = crate::bounded::<u8>(0);
+        set.add_named("received from", &rx.clone().into());
+        drop(tx);
+        for _ in 0..1000 {
+            set.add_named("gone", &ChannelHolder::bounded::<u8>(0));
+        }
+        assert!(set.inner.lock().members.len() < 10);
+        assert!(set.target(rx.id()).is_some());
+    }
+
+    #[test]
+    fn a_released_set_takes_no_channel_and_aborts_none() {
+        let (set, channel) = (ChannelSet::default(), ChannelHolder::bounded::<u8>(0));
+        set.release();
+        set.add_named("of the next epoch", &channel);
+        set.abort(&GroupError::new("too late"));
+        assert!(!channel.is_closed());
+    }
+}

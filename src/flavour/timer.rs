@@ -37,11 +37,8 @@ impl State {
     }
 
     /// Takes the due time if it has come, and schedules the next.
-    fn fire(&mut self) -> Option<Instant> {
-        let (due, now) = (self.due?, Instant::now());
-        if now < due {
-            return None;
-        }
+    fn fire(&mut self, now: Instant) -> Option<Instant> {
+        let due = self.due.filter(|&due| due <= now)?;
         let awaited = std::mem::take(&mut self.awaited);
         self.due = self.period.and_then(|period| {
             let on_the_beat = due
@@ -137,7 +134,9 @@ impl<T> Port for Timer<T> {
 
     fn take(&self, value: &mut Option<T>) -> Result<(), Miss> {
         let mut state = self.state.lock();
-        *value = self.message.and_then(|message| state.fire().map(message));
+        *value = self
+            .message
+            .and_then(|message| state.fire(Instant::now()).map(message));
         match value {
             Some(_) => Ok(()),
             None if state.closed => Err(Miss::Closed),
@@ -185,5 +184,52 @@ impl<T> Flavour for Timer<T> {
         state.period = None;
         state.receivers.wake_all(wakeups);
         (!std::mem::replace(&mut state.closed, true), None)
+    }
+}
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_awaited_ticker_keeps_its_beat_unless_it_is_a_whole_period_late() {
+        let (due, seconds) = (Instant::now(), Duration::from_secs);
+        for (awaited, late, next) in [
+            (true, 0, 10),
+            (true, 3, 10),
+            (true, 10, 20),
+            (true, 13, 23),
+            (false, 3, 13),
+        ] {
+            let mut state = State {
+                due: Some(due),
+                period: Some(seconds(10)),
+                awaited,
+                ..State::default()
+            };
+            assert_eq!(state.fire(due + seconds(late)), Some(due));
+            assert_eq!(state.due, Some(due + seconds(next)));
+        }
+    }
+
+    #[test]
+    fn a_ticker_is_awaited_until_its_last_receiver_gives_up_early() {
+        let later = Instant::now() + Duration::from_secs(3600);
+        for (has_fired, receivers, stays_awaited) in
+            [(false, 1, false), (false, 2, true), (true, 1, true)]
+        {
+            let timer = Timer::new(Some(later), Some(Duration::from_secs(1)));
+            let selector = crate::wait::Selector::obtain();
+            let enlisted =
+                (0..receivers).map(|arm| timer.enlist_receiver(Waiter::standing(&selector, arm)));
+            let Some(Enrolment::ListedUntil(ticket, _)) = enlisted.reduce(|_, last| last) else {
+                panic!("the timer is not due");
+            };
+            if has_fired {
+                timer.state.lock().due = Some(Instant::now());
+            }
+            timer.withdraw_receiver(ticket, &mut None);
+            assert_eq!(timer.state.lock().awaited, stays_awaited);
+        }
     }
 }

@@ -210,6 +210,10 @@ fn default_needs_an_instant_with_no_arm_ready() {
 fn standing(receiver: &Receiver<u8>) -> Select<'static, u8> {
     let mut select = Select::new();
     select.recv(receiver).unwrap();
+    lengthened(select)
+}
+
+fn lengthened(mut select: Select<'static, u8>) -> Select<'static, u8> {
     let never = crate::never();
     while select.len() < 10 {
         select.recv(&never).unwrap();
@@ -257,4 +261,39 @@ fn try_select_finds_a_value_that_was_seen_on_a_standing_arm() {
         sender.join();
         was_seen
     });
+}
+
+#[test]
+fn a_standing_arm_knows_of_a_batch_as_soon_as_anybody_does() {
+    check_race(Bias::Off, 3, || {
+        let channel = Arc::new(bounded(2));
+        let mut select = standing(&channel.1);
+        let sender = spawn(&channel, |(tx, _)| tx.send_many(&mut vec![1, 2]).unwrap());
+        let was_seen = channel.1.try_recv().is_ok();
+        assert!(select.try_select().is_ok() || !was_seen);
+        sender.join();
+        was_seen
+    });
+}
+
+#[test]
+fn a_standing_send_arm_knows_of_room_as_soon_as_anybody_does() {
+    let ways: [fn(&Ends); 2] = [
+        |(_, rx)| assert_eq!(rx.recv_many(&mut Vec::new(), 2), Ok(2)),
+        |(_, rx)| rx.set_capacity(4).unwrap(),
+    ];
+    for free_two_slots in ways {
+        check_race(Bias::Off, 3, move || {
+            let channel = Arc::new(bounded(2));
+            channel.0.send_many(&mut vec![1, 2]).unwrap();
+            let mut select = Select::new();
+            select.send(&channel.0, 4).unwrap();
+            let mut select = lengthened(select);
+            let receiver = spawn(&channel, free_two_slots);
+            let was_seen = channel.0.try_send(3).is_ok();
+            assert!(select.try_select().is_ok() || !was_seen);
+            receiver.join();
+            was_seen
+        });
+    }
 }

@@ -144,3 +144,15 @@ fn every_erased_interface_checks_the_type_before_it_waits() {
     assert_eq!(errors.map(|error| error.kind()), [TypeMismatch; 6]);
     assert_eq!(tx.send_async(true).cancel(), Some(true));
 }
+
+#[test]
+fn element_types_hash_apart() {
+    use std::hash::{BuildHasher, RandomState};
+
+    let state = RandomState::new();
+    let hash = |element_type: anychan::ElementType| state.hash_one(element_type);
+    assert_ne!(
+        hash(anychan::ElementType::of::<u8>()),
+        hash(anychan::ElementType::of::<i8>())
+    );
+}

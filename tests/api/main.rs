@@ -21,6 +21,7 @@ mod holder;
 mod linearizability;
 mod model;
 mod polling;
+mod printing;
 mod probe;
 mod runtimes;
 mod scenarios;

@@ -138,3 +138,35 @@ fn a_hundred_thousand_awaited_timers_need_no_thread_each() {
         waits.len() == 99_000
     });
 }
+
+#[test]
+fn closing_keeps_a_time_that_has_come_and_aborting_discards_it() {
+    for (has_fired, is_aborted, counts) in cases([
+        (true, false, (1, 1, 0)),
+        (true, true, (1, 0, 1)),
+        (false, false, (0, 0, 0)),
+        (false, true, (0, 0, 0)),
+    ]) {
+        let timer = tick(if has_fired { Duration::ZERO } else { AGES });
+        assert_eq!((timer.is_closed(), timer.stats().sent), (false, counts.0));
+        assert!(if is_aborted {
+            timer.abort("stop")
+        } else {
+            timer.close()
+        });
+        assert!(timer.is_closed() && !timer.close());
+
+        assert_eq!(timer.iter().count() as u64, counts.1);
+        let stats = timer.stats();
+        assert_eq!((stats.sent, stats.received, stats.discarded), counts);
+    }
+}
+
+#[test]
+fn a_holder_of_a_timer_refuses_sends() {
+    for interface in interfaces() {
+        let (tx, _) = interface.ends_of::<Instant>(&ChannelHolder::from(tick(AGES)));
+        let now = Instant::now();
+        assert_eq!(tx.send(now), Err((Closed, now)));
+    }
+}

@@ -199,3 +199,10 @@ fn a_quiet_bridge_does_not_wake() {
             >= 2
     });
 }
+
+#[test]
+fn a_bridge_prints_whether_it_has_finished() {
+    let (_tx, theirs) = crossbeam::unbounded::<u8>();
+    let (_ours, bridge) = from_crossbeam(theirs);
+    assert_eq!(format!("{bridge:?}"), "Bridge { finished: false, .. }");
+}

@@ -617,3 +617,57 @@ fn a_destructor_may_reset_the_registry_while_a_panic_unwinds() {
     assert!(crashed.is_err());
     Group::new(&registry).run(|_| Ok(())).unwrap();
 }
+
+#[test]
+fn a_group_error_prints_as_its_report_and_has_its_source() {
+    let outcome = Group::new(&Registry::new()).run(|scope| {
+        scope.go::<()>("fail", || Err(Boom.into()));
+        Ok(())
+    });
+    let error = outcome.unwrap_err();
+    assert!(format!("{error:?}").ends_with(&error.to_string()));
+    assert_eq!(
+        std::error::Error::source(&error).unwrap().downcast_ref(),
+        Some(&Boom)
+    );
+}
+
+#[test]
+fn a_panic_that_only_mentions_a_closed_error_is_real() {
+    for message in [
+        "after: ChannelError(Closed(None)) came worse",
+        "bad: Some(Some(1))",
+    ] {
+        let run = || Group::new(&Registry::new()).run::<()>(|_| panic_quietly(message));
+        assert!(panic::catch_unwind(run).is_err(), "{message}");
+    }
+}
+
+#[test]
+fn a_failure_reaches_each_of_several_nested_groups() {
+    let registries = [(); 3].map(|()| Registry::new());
+    let outcome = Group::new(&Registry::new()).run(|outer| {
+        for registry in &registries {
+            let channel = registry.create("private", "u8", 0)?;
+            let input = channel.receiver::<u8>()?;
+            outer.go("block", move || {
+                Ok(Group::new(registry).run(|_| Ok(input.recv()?))?)
+            });
+            wait_until(|| channel.stats().waiting_receivers == 1);
+        }
+        outer.go::<()>("fail", || Err(Boom.into()));
+        Ok(())
+    });
+    assert_boom(outcome, "fail");
+}
+
+#[test]
+fn a_group_gets_new_channels_after_another_on_its_registry_has_ended() {
+    let registry = Registry::new();
+    let outcome = Group::new(&registry).run::<()>(|_| {
+        Group::new(&registry).run(|_| Ok(()))?;
+        registry.create("late", "u8", 0)?;
+        Err(Boom.into())
+    });
+    assert!(outcome.is_err() && registry.get("late").unwrap().is_closed());
+}

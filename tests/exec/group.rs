@@ -111,3 +111,18 @@ fn the_kit_crosses_threads() {
         Scope,
     )>();
 }
+
+#[test]
+fn the_parts_of_a_group_print() {
+    let group = Group::new(&Registry::new());
+    assert_eq!(
+        format!("{group:?} {:?}", group.monitor()),
+        "Group { registry: Registry { channels: [], .. }, sealed: false, .. } Monitor { .. }"
+    );
+    let printed = group.run(|scope| Ok(format!("{scope:?} {:?}", scope.go("idle", || Ok(())))));
+    let printed = printed.unwrap();
+    assert!(
+        printed.starts_with("Scope { .. } Task {") && printed.contains("idle"),
+        "{printed}"
+    );
+}

@@ -112,3 +112,13 @@ fn the_debug_form_lists_the_sources() {
         "{debug}"
     );
 }
+
+#[test]
+fn a_message_that_only_resembles_a_report_is_annotated() {
+    for message in ["[operator < x", "x > error]"] {
+        assert_eq!(
+            bare("relu").annotate(message).to_string(),
+            format!("{message}\n[operator < relu > error]")
+        );
+    }
+}

@@ -153,3 +153,16 @@ impl<T> Buffered<T> {
         self.visit(direction).partners.waiting()
     }
 }
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deferrals_run_out() {
+        let sign = Sign::default();
+        assert!(!sign.must_defer());
+        sign.deferrals.store(2, Ordering::Relaxed);
+        assert_eq!([(); 3].map(|()| sign.must_defer()), [true, true, false]);
+    }
+}

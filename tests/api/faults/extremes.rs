@@ -240,6 +240,7 @@ mod look_alike_types {
         let holder = ours.unbounded();
         let error = holder.send_any(their_value).unwrap_err();
         assert!(error.kind() == TypeMismatch && error.to_string().contains("Tensor"));
+        assert!(error.to_string().contains("another version or build"));
         holder.send_any(our_value).unwrap();
     }
 }
