@@ -218,6 +218,19 @@ fn a_select_with_a_ready_arm_allocates_nothing() {
 }
 
 #[test]
+fn a_select_that_waits_allocates_nothing() {
+    let (tx, rx) = bounded::<u64>(1);
+    assert_steady("a waiting select", 1000, || {
+        let mut select = pin!(async {
+            select_async! { recv(rx) -> received => received }
+        });
+        assert!(poll(select.as_mut()).is_pending());
+        tx.send(1).unwrap();
+        assert_eq!(ready(select), Ok(1));
+    });
+}
+
+#[test]
 fn a_kept_select_allocates_nothing_for_each_message() {
     for width in [4, 1000] {
         let channels = Vec::from_iter((0..width).map(|_| bounded::<u64>(1)));

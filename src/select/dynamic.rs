@@ -374,3 +374,28 @@ impl<T> fmt::Debug for Select<'_, T> {
             .finish_non_exhaustive()
     }
 }
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::super::choice::Arms;
+    use super::*;
+    use crate::bounded;
+
+    #[test]
+    fn a_long_list_looks_only_at_the_arms_with_traffic() {
+        let inputs = [(); 500].map(|()| bounded(1));
+        let outputs = [(); 500].map(|()| bounded(1));
+        let mut select = Select::new();
+        for ((_, input), (output, _)) in inputs.iter().zip(&outputs) {
+            output.send(0).unwrap();
+            select.recv(input).unwrap();
+            select.send(output, 0).unwrap();
+        }
+        assert_eq!(select.try_select(), Err(SelectError::NotReady));
+        assert_eq!(select.choice.arms.in_play(), []);
+
+        inputs[7].0.send(1).unwrap();
+        assert_eq!(select.try_select(), Ok(Selected::Received(14, 1)));
+        assert_eq!(select.choice.arms.in_play(), [14]);
+    }
+}

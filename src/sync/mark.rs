@@ -90,3 +90,14 @@ impl Drop for Lease {
         }
     }
 }
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_numbers_cover_the_table_exactly() {
+        let numbered = (FIRST_NUMBER..).map(Mark::numbered);
+        assert!(TABLE.iter().zip(numbered).all(|(a, b)| std::ptr::eq(a, b)));
+    }
+}

@@ -80,3 +80,18 @@ fn ring_alarms() {
         }
     }
 }
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_thread_plans_no_look_in_the_past() {
+        let at = Instant::now();
+        let _alarm = Alarm::set(at, Waker::noop().clone());
+        while SCHEDULE.lock().next_look.is_some_and(|next| next <= at) {
+            thread::yield_now();
+        }
+        assert!(SCHEDULE.lock().alarms.keys().all(|key| key.0 > at));
+    }
+}

@@ -170,6 +170,26 @@ mod tests {
     }
 
     #[test]
+    fn holes_never_outnumber_entries_for_long() {
+        let mut line = Line::<_, 0>::default();
+        (0..10).for_each(|entry| _ = line.push_back(entry));
+        for _ in 0..100 {
+            let ticket = line.push_back(10);
+            line.remove(ticket);
+            assert!(line.places.len() <= 20);
+        }
+    }
+
+    #[test]
+    fn storage_shrinks_as_entries_leave_in_order() {
+        let mut line = Line::<_, 0>::default();
+        (0..10_000).for_each(|entry| _ = line.push_back(entry));
+        while line.pop_front().is_some() {
+            assert!(line.places.capacity() <= KEPT.max(8 * line.len));
+        }
+    }
+
+    #[test]
     fn storage_shrinks_behind_an_entry_that_stays() {
         let mut line = Line::<_, 0>::default();
         line.push_back(0);

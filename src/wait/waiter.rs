@@ -132,3 +132,31 @@ impl Waiter {
         }
     }
 }
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::*;
+
+    fn overtaken(times: u8) -> Waiter {
+        Waiter::new(Waker::noop().clone(), Role::Task, times)
+    }
+
+    #[test]
+    fn only_an_overtaken_waiter_jumps_the_line_and_only_sometimes() {
+        let jumps = |times| {
+            (0..100)
+                .filter(|_| overtaken(times).jumps_the_line())
+                .count()
+        };
+        assert_eq!(jumps(0), 0);
+        assert!((1..100).contains(&jumps(1)));
+    }
+
+    #[test]
+    fn a_waiter_starves_from_its_third_defeat_on() {
+        assert_eq!(
+            [0, 2, 3, 255].map(|times| overtaken(times).is_starving()),
+            [false, false, true, true]
+        );
+    }
+}

@@ -205,3 +205,28 @@ fn a_future_may_move_between_polls() {
         (Ok("moved"), Ok(()))
     );
 }
+
+#[test]
+fn a_value_wakes_only_one_of_the_waiting_receives() {
+    let (tx, rx) = bounded(4);
+    let receives = [(); 3].map(|()| Task::waiting(rx.recv_async()));
+    tx.send(1).unwrap();
+    assert_eq!(
+        receives.each_ref().map(Task::is_woken),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn a_select_over_holders_alone_yields_too() {
+    let holder = anychan::ChannelHolder::unbounded::<u8>();
+    holder.close();
+    let yields = || {
+        Task::new(async {
+            select_async! { recv(holder) -> _ => {} }
+        })
+        .poll_once()
+        .is_pending()
+    };
+    assert!((0..2000).any(|_| yields()));
+}

@@ -80,9 +80,12 @@ fn every_receiver_of_a_shared_ticker_gets_a_turn() {
 
 #[test]
 fn an_earlier_timer_overtakes_a_later_one_that_is_already_awaited() {
-    let (late, early) = (after(AGES), after(BRIEF));
+    let late = after(AGES);
     let late = Task::waiting(late.recv_async());
-    assert!(spawn(move || block_on(early.recv_async())).join().is_ok());
+    // The timer thread may start only during the first round.
+    for _ in 0..10 {
+        assert!(spawn(|| block_on(after(BRIEF).recv_async())).join().is_ok());
+    }
     assert!(!late.is_woken());
 }
 

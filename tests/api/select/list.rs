@@ -281,3 +281,13 @@ fn a_value_offered_to_several_senders_reaches_exactly_one() {
         assert_eq!(join_all(receivers), expected);
     }
 }
+
+#[test]
+fn a_list_whose_last_receive_arm_was_removed_has_no_arms() {
+    let (_tx, rx) = bounded::<u32>(1);
+    let mut select = Select::<u32>::new();
+    let arms = [(); 2].map(|()| select.recv(&rx).unwrap());
+    assert_eq!(arms.map(|arm| select.remove(arm)), [None, None]);
+    let outcome = Task::new(select.select_async()).poll();
+    assert_eq!(outcome, std::task::Poll::Ready(Err(SelectError::NoArms)));
+}
