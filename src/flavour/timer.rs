@@ -187,7 +187,7 @@ impl<T> Flavour for Timer<T> {
     }
 }
 
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

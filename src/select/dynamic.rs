@@ -375,7 +375,7 @@ impl<T> fmt::Debug for Select<'_, T> {
     }
 }
 
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+#[cfg(test)]
 mod tests {
     use super::super::choice::Arms;
     use super::*;

@@ -91,7 +91,8 @@ impl Drop for Lease {
     }
 }
 
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+#[cfg(test)]
+#[cfg(not(any(anychan_loom, anychan_shuttle)))]
 mod tests {
     use super::*;
 

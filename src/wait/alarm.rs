@@ -81,7 +81,7 @@ fn ring_alarms() {
     }
 }
 
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

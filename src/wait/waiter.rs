@@ -133,7 +133,7 @@ impl Waiter {
     }
 }
 
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -154,7 +154,7 @@ impl<T> Buffered<T> {
     }
 }
 
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
