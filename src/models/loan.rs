@@ -98,3 +98,17 @@ fn two_borrowers_each_learn_the_fate_of_their_own_value() {
         sent[0].is_some()
     });
 }
+
+/// Values beyond a shrunk capacity must not be taken for one on loan, even without a lock.
+#[test]
+fn a_shrink_leaves_every_value_counted_as_sent() {
+    check_race(Bias::Off, 2, || {
+        let channel = Arc::new(bounded(2));
+        channel.0.send_many(&mut vec![1, 2]).unwrap();
+        let shrinker = spawn(&channel, |(tx, _)| tx.set_capacity(1).unwrap());
+        assert_eq!(channel.1.stats().sent, 2);
+        let has_shrunk = channel.1.capacity() == Some(1);
+        shrinker.join();
+        has_shrunk
+    });
+}
