@@ -132,6 +132,7 @@ def main(name, description, plant, needless, suites):
     parser.add_argument("pattern", nargs="?", default="", help="only the mutants whose description matches")
     parser.add_argument("--suite", choices=SUITES, help="only this suite")
     parser.add_argument("--new", action="store_true", help="trust earlier runs, and hunt only what they left")
+    parser.add_argument("--all", action="store_true", help="hunt the mutants that are excused, too")
     parser.add_argument("--list", action="store_true", help="list the mutants and run nothing")
     options = parser.parse_args()
 
@@ -144,6 +145,7 @@ def main(name, description, plant, needless, suites):
     if options.list:
         return print(*(mutants[number] for number in chosen), sep="\n")
     reasons = {n: reason for n in chosen for pattern, reason in needless.items() if re.search(pattern, mutants[n])}
+    reasons = {} if options.all else reasons
     catchers = json.loads(memory.read_text()) if memory.exists() else {}
 
     alive = [number for number in chosen if number not in reasons]

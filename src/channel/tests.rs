@@ -68,6 +68,19 @@ fn an_unbuffered_channels_stamps_show_that_a_partner_came() {
 }
 
 #[test]
+fn an_unbuffered_channels_stamps_count_values_and_not_who_is_waiting() {
+    let (tx, rx) = bounded(0);
+    let stamp = || tx.0.gauge().idle_stamp(Send);
+    let mut send = tx.send_async(1);
+    assert!(
+        send.poll_unpin(&mut Context::from_waker(Waker::noop()))
+            .is_pending()
+    );
+    assert_eq!(stamp(), Some(0));
+    assert_eq!((rx.try_recv(), stamp()), (Ok(1), Some(1)));
+}
+
+#[test]
 fn a_timers_stamp_shows_that_it_fired() {
     let spent = after(Duration::ZERO);
     assert!(spent.0.looks_ready(Recv) && spent.0.gauge().idle_stamp(Recv).is_none());
