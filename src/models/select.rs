@@ -297,3 +297,20 @@ fn a_standing_send_arm_knows_of_room_as_soon_as_anybody_does() {
         });
     }
 }
+
+#[test]
+fn a_standing_arm_is_ordered_with_the_users_atomics() {
+    check_race(Bias::Off, 3, || {
+        let shared = Arc::new((bounded(1), AtomicBool::new(false)));
+        let ((_, rx), is_idle) = &*shared;
+        let mut select = standing(rx);
+        let sender = spawn(&shared, |((tx, _), is_idle)| {
+            tx.send(1).unwrap();
+            is_idle.load(Ordering::Relaxed)
+        });
+        is_idle.store(true, Ordering::Relaxed);
+        let has_received = select.try_select().is_ok();
+        assert!(sender.join() || has_received);
+        has_received
+    });
+}
