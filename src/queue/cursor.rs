@@ -51,7 +51,6 @@ impl<T> Cursor<T> {
 
     /// Before a long run, lowers the limit to a few kilobytes and touches a byte in each of their
     /// cache lines. The misses then overlap, where single calls would take them one by one.
-    /// Copying a value as large as a line does that by itself.
     #[inline(always)]
     pub(super) fn warm_up(&mut self, touch: impl Fn(*mut MaybeUninit<u8>)) {
         const LINE: usize = 64;
@@ -59,7 +58,8 @@ impl<T> Cursor<T> {
         const WINDOW: usize = 128 * LINE;
 
         let size = size_of::<T>();
-        if (1..LINE).contains(&size) && distance(self.position, self.limit) > LONG_RUN / size {
+        let known = distance(self.position, self.limit);
+        if (1..WINDOW / 4).contains(&size) && known > 1 && known > LONG_RUN / size {
             let (first, adjacent) = self.span();
             let count = adjacent.min(WINDOW / size);
             self.limit = self.position.wrapping_add(count as u64);

@@ -153,10 +153,13 @@ impl<T> Buffered<T> {
         self.waiting_senders.unlock(front.into_extra(), count);
     }
 
-    /// A run that makes the cost of looking for it negligible, or is all that can be hoped for.
+    /// A run that makes the cost of looking for it negligible, or is all that can be hoped for:
+    /// both sides must have some of the capacity to work on.
     #[inline(always)]
     fn long_run(&self) -> usize {
-        (2048 / size_of::<T>().max(8)).min(self.limit() / 2)
+        let negligible = 16_384 / size_of::<T>().max(64);
+        let capacity = self.limit();
+        negligible.min((capacity / 4).max(16)).min(capacity / 2)
     }
 
     /// Leaves out a value on loan. The front lock must be held.

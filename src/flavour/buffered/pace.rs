@@ -3,12 +3,17 @@
 //! Each look at the other end costs both parties a cache miss. A party that gains only a few
 //! values or slots with a look does better to pause first, so that a run builds up.
 
+use std::mem;
+
 /// In spins: about a microsecond.
 const LONGEST_PAUSE: u8 = 48;
+/// About one cache miss between distant cores.
+const SHORT_PAUSE: u8 = 12;
 
 #[derive(Default)]
 pub(super) struct Pace {
     pause: u8,
+    last_run: u8,
 }
 
 impl Pace {
@@ -19,16 +24,20 @@ impl Pace {
 
     /// Notes that a look found `run` values or slots, where `long_run` would be plenty.
     ///
-    /// The pause grows only while each spin of it gains at least a value. So it stays at zero for
-    /// lone messages, and for requests that wait for their replies.
+    /// A partner that is watched closely slows to one value for each cache miss, so a short pause
+    /// grows on little evidence. A longer one must gain a value for each spin, or a longer run than
+    /// the last. So it is zero for lone messages, and short for requests that wait for replies.
     #[inline(always)]
     pub(super) fn learn(&mut self, run: usize, long_run: usize) {
-        self.pause = if run >= long_run {
-            self.pause - self.pause.div_ceil(8)
-        } else if run > usize::from(self.pause) + 1 {
+        let pause = usize::from(self.pause);
+        let last_run = mem::replace(&mut self.last_run, run.try_into().unwrap_or(u8::MAX));
+        let pays = self.pause < SHORT_PAUSE || run > pause + 1 || run > last_run.into();
+        self.pause = if run < long_run && run <= pause / 8 + 1 {
+            self.pause / 2
+        } else if run < long_run && pays {
             (self.pause + self.pause / 2 + 1).min(LONGEST_PAUSE)
         } else {
-            self.pause / 2
+            self.pause - self.pause.div_ceil(8)
         };
     }
 
@@ -60,9 +69,17 @@ mod tests {
     }
 
     #[test]
+    fn a_slow_stream_earns_a_longer_pause_than_a_few_requests_in_flight() {
+        let slow = settled(Pace::default(), |pause| 2 + pause as usize / 3);
+        assert!(slow.pause > 2 * SHORT_PAUSE);
+        assert!(settled(slow, |_| 4).pause < 2 * SHORT_PAUSE);
+    }
+
+    #[test]
     fn long_runs_need_no_pause() {
         let pace = Pace {
             pause: LONGEST_PAUSE,
+            last_run: 0,
         };
         assert_eq!(settled(pace, |_| 600).pause, 0);
     }
