@@ -3,7 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 
-use crate::sync::{AtomicPtr, AtomicU64, note_free};
+use crate::sync::{AtomicPtr, AtomicU64, note_free, tuned};
 
 /// Where the producer announces the next ring.
 pub(super) struct Link {
@@ -67,12 +67,16 @@ impl<T> Ring<T> {
     /// The last ring is all that a drained queue keeps, so rings stop growing at 32 KiB, or, for
     /// larger values, at 1,024 slots or 1 MiB.
     pub(super) fn next_size(self, capacity: usize) -> usize {
-        let largest = Self::slots_in(32 << 10).max(Self::slots_in(1 << 20).min(1024));
-        let useful = capacity.min(largest).next_power_of_two();
-        self.slots()
-            .saturating_mul(4)
-            .min(useful)
-            .max(Self::slots_in(64))
+        let cached = Self::slots_in(32 << 10);
+        let largest = cached.max(Self::slots_in(1 << 20).min(1024));
+        let mut wanted = self.slots().saturating_mul(4);
+        if wanted >= capacity {
+            // Slack, where it fits the cache, keeps a full queue's ends off each other's lines.
+            let roomy = capacity.saturating_mul(tuned(2, 1));
+            wanted = roomy.min(cached).max(capacity);
+        }
+        let slots = wanted.min(largest).next_power_of_two();
+        slots.max(Self::slots_in(64))
     }
 
     fn layout(slots: usize) -> Layout {
