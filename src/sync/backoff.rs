@@ -24,7 +24,8 @@ per_thread! {
     static NO_YIELDS_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-/// Yields, unless that has lately been giving whole time slices away.
+/// Yields, unless that has lately been giving whole time slices away. False if the caller should
+/// sleep now, as it should after losing one: a wake-up gets a core sooner than its next turn would.
 ///
 /// Beside a thread that only computes, every yield does, and a sleeper is back far sooner. One
 /// slow yield in a run of successful spins means only that the channel's own threads take turns.
@@ -45,7 +46,7 @@ fn yield_if_cheap() -> bool {
         let rest = (16 * lost).min(Duration::from_millis(250));
         NO_YIELDS_UNTIL.with(|until| until.set(Some(start + rest)));
     }
-    true
+    lost <= SLOW_YIELD
 }
 
 /// Burns a moment without touching shared memory.
