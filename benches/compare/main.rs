@@ -58,8 +58,22 @@ fn selected_families(options: &Options) -> Result<Vec<Family>> {
     Ok(families)
 }
 
+/// A misspelt peer would otherwise drop out unnoticed, and flatter the ratios.
+fn check_peer_names(families: &[Family], options: &Options) -> Result<()> {
+    for name in options.peers.iter().flatten() {
+        let cells = families.iter().flat_map(|family| &family.cells);
+        let mut contenders = cells.flat_map(|cell| &cell.contenders);
+        ensure!(
+            name == "none" || contenders.any(|c| c.role.is_peer() && c.name == name),
+            "no selected cell has a peer named `{name}`"
+        );
+    }
+    Ok(())
+}
+
 fn compare(options: &Options) -> Result<()> {
     let families = selected_families(options)?;
+    check_peer_names(&families, options)?;
     let total: usize = families.iter().map(|family| family.cells.len()).sum();
     let conditions = report::conditions(options);
     println!("{conditions}");

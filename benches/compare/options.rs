@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use crate::harness::Cell;
+
 pub const USAGE: &str = "\
 Usage: cargo bench -- [OPTION...] [FILTER...]
 
 Runs the cells whose `family/cell/` contains a FILTER, or all of them.
 
   --quick      3 short rounds, against the strongest peers only
+  --peers A,B  against these peers only, or against `none`
   --rounds N   exactly N rounds
   --seed N     draws the same random cells as an earlier run
   --save       also writes docs/performance.md and docs/performance.svg
@@ -32,6 +35,8 @@ pub enum Mode {
 pub struct Options {
     pub mode: Mode,
     pub filters: Vec<String>,
+    /// The peers that `--peers` named.
+    pub peers: Option<Vec<String>>,
     pub quick: bool,
     pub save: bool,
     pub seed: u64,
@@ -66,6 +71,8 @@ impl Options {
             None if quick => (3, 3),
             None => (9, 31),
         };
+        let peers = args.opt_value_from_str("--peers")?;
+        let peers = peers.map(|names: String| names.split(',').map(String::from).collect());
         let save = args.contains("--save");
         let seed = args.opt_value_from_str("--seed")?;
 
@@ -78,6 +85,7 @@ impl Options {
         Ok(Self {
             mode,
             filters,
+            peers,
             quick,
             save,
             seed: seed.unwrap_or_else(|| fastrand::u64(..1_000_000)),
@@ -93,7 +101,10 @@ impl Options {
         self.filters.is_empty() || self.filters.iter().any(|filter| path.contains(filter))
     }
 
-    pub fn admits_peer(&self, name: &str) -> bool {
-        !self.quick || STRONGEST.contains(&name)
+    pub fn admits_peer(&self, cell: &Cell, name: &str) -> bool {
+        match &self.peers {
+            Some(peers) => peers.iter().any(|peer| peer == name),
+            None => !self.quick || cell.needs_every_peer || STRONGEST.contains(&name),
+        }
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod batched;
 pub mod erased;
+pub mod replying;
 pub mod selecting;
 pub mod tasks;
 pub mod typed;
@@ -101,6 +102,11 @@ pub trait Channel: 'static {
 
 pub trait Timed: Channel {
     fn recv_timeout(rx: &mut Self::Rx, timeout: Duration) -> Option<Self::Item>;
+}
+
+pub trait Gauged: Channel {
+    /// How many values are queued.
+    fn len(tx: &Self::Tx) -> usize;
 }
 
 /// The arguments of a workload: a shape, and perhaps something more.

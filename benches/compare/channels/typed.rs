@@ -8,7 +8,7 @@ use crossfire::mpmc::{Array, List};
 use crossfire::{MRx, MTx};
 use tokio::sync::mpsc as tokio_mpsc;
 
-use super::{Capacity, Channel, Shape, Timed};
+use super::{Capacity, Channel, Gauged, Shape, Timed};
 use crate::harness::Role;
 
 /// Declares an adapter from the name of its send method and a closure for each other call.
@@ -187,3 +187,16 @@ macro_rules! timed {
 }
 
 timed!(Ours, Crossbeam, Kanal, Crossfire, Flume, Std);
+
+macro_rules! gauged {
+    ($($adapter:ident),+) => {$(
+        impl Gauged for $adapter<u64> {
+            #[inline(always)]
+            fn len(tx: &Self::Tx) -> usize {
+                tx.len()
+            }
+        }
+    )+};
+}
+
+gauged!(Ours, Crossbeam, Kanal, Crossfire, Flume);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anychan::exec::{BoxError, Group, Op, Registry};
 
-use super::programs::{Pipeline, stages};
+use super::pipelines::{Pipeline, stages};
 use crate::channels::typed::Ours;
 use crate::harness::{Cell, Contender, Family, Role, Sample, Tally, Target, threads};
 

@@ -9,10 +9,13 @@ mod exec;
 mod growth;
 mod latency;
 mod memory;
-mod programs;
+mod pinned;
+mod pipelines;
 mod quiet;
 mod select;
+mod task_programs;
 mod tasks;
+mod thread_programs;
 mod variety;
 
 use std::iter;
@@ -43,8 +46,10 @@ pub fn all(seed: u64) -> Vec<Family> {
         variety::payloads(),
         variety::random(seed),
         latency::round_trip(),
-        programs::family(),
-        programs::pinned(),
+        task_programs::family(),
+        thread_programs::family(),
+        pipelines::family(),
+        pinned::family(),
         exec::family(),
         latency::longest_wait(),
         quiet::family(),

@@ -17,7 +17,9 @@ pub type Task = Pin<Box<dyn Future<Output = Tally> + Send>>;
 
 #[derive(Clone, Copy)]
 pub enum Scheduler {
+    /// As many workers as cores.
     MultiThread,
+    TwoWorkers,
     CurrentThread,
 }
 
@@ -25,6 +27,7 @@ impl Display for Scheduler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::MultiThread => "multi",
+            Self::TwoWorkers => "two-workers",
             Self::CurrentThread => "current",
         })
     }
@@ -88,7 +91,7 @@ fn task_to_thread<C: Asynchronous<Item = u64>>(shape: Shape, count: u64) -> Samp
     run(Scheduler::MultiThread, vec![task], vec![thread]).per_message(count)
 }
 
-fn producer<C: Asynchronous<Item: Payload>>(tx: C::Tx, ids: Range<u64>) -> Task {
+pub fn producer<C: Asynchronous<Item: Payload>>(tx: C::Tx, ids: Range<u64>) -> Task {
     let tx = C::task_sender(tx);
     Box::pin(async move {
         for id in ids.clone() {
@@ -114,6 +117,11 @@ pub fn consumer<C: Asynchronous<Item: Payload>>(rx: C::Rx) -> Task {
 pub fn run(scheduler: Scheduler, tasks: Vec<Task>, threads: Vec<Party<'static>>) -> Span {
     let mut builder = match scheduler {
         Scheduler::MultiThread => Builder::new_multi_thread(),
+        Scheduler::TwoWorkers => {
+            let mut builder = Builder::new_multi_thread();
+            builder.worker_threads(2);
+            builder
+        }
         Scheduler::CurrentThread => Builder::new_current_thread(),
     };
     let runtime = builder.build().expect("cannot start tokio");

@@ -26,10 +26,18 @@ pub enum Role {
     /// The subject of the cell.
     Ours,
     Peer,
+    /// Shown but never the best peer, because it gives a weaker guarantee than the cell needs.
+    UnrankedPeer,
     /// Another way to use anychan: a yardstick, but never the best peer.
     Baseline,
     /// The machine's limit. It picks its own message count.
     Floor,
+}
+
+impl Role {
+    pub fn is_peer(self) -> bool {
+        matches!(self, Self::Peer | Self::UnrankedPeer)
+    }
 }
 
 pub struct Contender {
@@ -55,6 +63,10 @@ pub struct Cell {
     pub limit: Option<f64>,
     /// Whether the whole process is confined to one core.
     pub pinned: bool,
+    /// Whether any of its peers may be the best, so that `--quick` must keep them all.
+    pub needs_every_peer: bool,
+    /// Caps the rounds of a cell whose runs are long.
+    pub most_rounds: usize,
 }
 
 impl Cell {
@@ -65,6 +77,8 @@ impl Cell {
             fixed_count: None,
             limit: None,
             pinned: false,
+            needs_every_peer: false,
+            most_rounds: usize::MAX,
         }
     }
 
@@ -75,6 +89,23 @@ impl Cell {
 
     pub fn with_limit(mut self, limit: f64) -> Self {
         self.limit = Some(limit);
+        self
+    }
+
+    pub fn with_every_peer(mut self) -> Self {
+        self.needs_every_peer = true;
+        self
+    }
+
+    pub fn with_most_rounds(mut self, rounds: usize) -> Self {
+        self.most_rounds = rounds;
+        self
+    }
+
+    pub fn with_unranked(mut self, peer: &str) -> Self {
+        for contender in self.contenders.iter_mut().filter(|c| c.name == peer) {
+            contender.role = Role::UnrankedPeer;
+        }
         self
     }
 

@@ -74,7 +74,7 @@ pub struct Race<'a> {
 
 pub fn run<'a>(family: &Family, cell: &'a Cell, options: &Options) -> Result<Race<'a>> {
     let lanes = (cell.contenders.iter().enumerate())
-        .filter(|(_, c)| c.role != Role::Peer || options.admits_peer(c.name))
+        .filter(|(_, c)| !c.role.is_peer() || options.admits_peer(cell, c.name))
         .map(|(index, contender)| Lane {
             contender,
             failure: None,
@@ -105,7 +105,7 @@ impl<'a> Race<'a> {
     }
 
     pub fn ours_failed(&self) -> bool {
-        (self.lanes.iter()).any(|lane| lane.failure.is_some() && lane.contender.role != Role::Peer)
+        (self.lanes.iter()).any(|lane| lane.failure.is_some() && !lane.contender.role.is_peer())
     }
 
     pub fn rounds(&self) -> usize {
@@ -147,7 +147,7 @@ impl<'a> Race<'a> {
         for &lane in &field {
             self.lanes[lane].calibrate(worker, goal)?;
         }
-        for round in 0..options.close_rounds {
+        for round in 0..options.close_rounds.min(self.cell.most_rounds) {
             if round == options.rounds {
                 if !targets.iter().any(|target| self.is_close(target)) {
                     break;
@@ -178,7 +178,7 @@ impl<'a> Race<'a> {
 
     fn is_in_contention(&self, lane: &Lane) -> bool {
         let best = self.rival(Rival::BestPeer).and_then(Lane::figure);
-        lane.contender.role != Role::Peer || lane.figure() <= best.map(|best| best * IN_CONTENTION)
+        !lane.contender.role.is_peer() || lane.figure() <= best.map(|best| best * IN_CONTENTION)
     }
 }
 

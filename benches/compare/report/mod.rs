@@ -41,6 +41,9 @@ pub fn conditions(options: &Options) -> String {
     } else if options.rounds == options.close_rounds {
         command += &format!(" --rounds {}", options.rounds);
     }
+    if let Some(peers) = &options.peers {
+        command += &format!(" --peers {}", peers.join(","));
+    }
     for filter in &options.filters {
         command += &format!(" {filter}");
     }

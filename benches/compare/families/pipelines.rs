@@ -1,17 +1,14 @@
-//! Programs that do more than stream, and a sample of everything on one core.
+//! Streams whose threads do more than send and receive: they work on each message, or poll for it.
 
 use std::hint::{black_box, spin_loop};
 use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::blocking::{self, fill_and_drain, producer};
-use super::latency;
-use super::select::{self, Arms};
-use super::tasks::{self, Scheduler};
+use super::blocking::producer;
 use crate::channels::{Capacity, Channel, Shape, contenders};
 use crate::harness::threads::{self, Party};
-use crate::harness::{Cell, Family, Role, Sample, Tally, Target};
+use crate::harness::{Cell, Family, Sample, Tally, Target};
 
 /// A polling consumer gives up its core this often, or on one core it would only burn time slices.
 const MISSES_PER_YIELD: u32 = 64;
@@ -30,49 +27,16 @@ pub fn family() -> Family {
         cells.extend([100, 1000, 10_000].map(|nanoseconds| pipeline_cell(stages, nanoseconds)));
     }
     cells.extend([Some(1), Some(16), Some(1024), None].map(polling_cell));
-    cells.extend([Some(1), Some(128), None].map(one_shot_cell));
     Family {
-        name: "programs",
+        name: "pipelines",
         legend: "Nanoseconds per message (CPU time in brackets). `stages/4/1000ns` is a pipeline of \
-                 4 threads that each work that long on a message; `polling` spins on `try_recv`; \
-                 `once` creates a channel, passes one message and drops it.",
+                 4 threads that each work that long on a message; `polling` spins on `try_recv`.",
         targets: vec![Target::AHEAD],
         cells,
     }
 }
 
-pub fn pinned() -> Family {
-    let mut cells = Vec::new();
-    for (tx, rx) in [(1, 1), (4, 4)] {
-        let shapes = [Some(0), Some(1), Some(128), None].map(|n| Shape::new(tx, rx, n));
-        cells.extend(shapes.map(|shape| blocking::cell(shape).under("threads")));
-    }
-    let (count, busy) = (4, true);
-    cells.extend([
-        tasks::cell(Shape::new(4, 4, Some(128)), Scheduler::MultiThread).under("tasks"),
-        select::macro_recv_cell((Shape::pair(Some(128)), Arms { count, busy })),
-        latency::trip_cell(Some(0), 50).under("trip"),
-        latency::trip_cell(Some(1), 50).under("trip"),
-        pipeline_cell(4, 100),
-        pipeline_cell(4, 1000),
-        polling_cell(Some(1024)),
-        one_shot_cell(Some(1)),
-    ]);
-    for cell in &mut cells {
-        cell.pinned = true;
-        cell.contenders
-            .retain(|contender| contender.role != Role::Floor);
-    }
-    Family {
-        name: "pinned",
-        legend: "Cells of the other families, with the whole process on one core. Nanoseconds per \
-                 message (CPU time in brackets).",
-        targets: vec![Target::AHEAD],
-        cells,
-    }
-}
-
-fn pipeline_cell(stages: usize, nanoseconds: u64) -> Cell {
+pub fn pipeline_cell(stages: usize, nanoseconds: u64) -> Cell {
     let work = Duration::from_nanos(nanoseconds);
     let setup = (Shape::pair(Some(128)), Pipeline { stages, work });
     let contenders =
@@ -80,22 +44,13 @@ fn pipeline_cell(stages: usize, nanoseconds: u64) -> Cell {
     Cell::new(format!("stages/{stages}/{nanoseconds}ns"), contenders)
 }
 
-fn polling_cell(capacity: Capacity) -> Cell {
+pub fn polling_cell(capacity: Capacity) -> Cell {
     let shape = Shape::pair(capacity);
     Cell::new(
         shape.capacity_name(),
         contenders!(polling, shape, blocking<u64>),
     )
     .under("polling")
-}
-
-fn one_shot_cell(capacity: Capacity) -> Cell {
-    let shape = Shape::pair(capacity);
-    Cell::new(
-        shape.capacity_name(),
-        contenders!(one_shot, shape, blocking<u64>),
-    )
-    .under("once")
 }
 
 fn pipeline<C: Channel<Item = u64>>((shape, plan): (Shape, Pipeline), count: u64) -> Sample {
@@ -174,12 +129,4 @@ fn polling<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
         tally
     });
     threads::run(vec![producer::<C>(tx, 0..count), poller]).per_message(count)
-}
-
-fn one_shot<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
-    let party = Box::new(move || {
-        let once = |_| fill_and_drain::<C>(&mut C::open(shape.capacity), 1, 1);
-        (0..count).map(once).sum()
-    });
-    threads::run(vec![party]).per_message(count)
 }
