@@ -6,7 +6,6 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::pin::pin;
-use std::sync::Once;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -45,18 +44,8 @@ static ALLOCATOR: Counting = Counting;
 const KIB: isize = 1024;
 const AGES: Duration = Duration::from_secs(3600);
 
-/// The first long streak of calls in a process starts a thread, which no test should be billed for.
-fn finish_setup() {
-    static SETUP: Once = Once::new();
-    SETUP.call_once(|| {
-        let (tx, _rx) = unbounded();
-        (0..50_000).for_each(|_| tx.send(()).unwrap());
-    });
-}
-
 /// The result of `work`, and the bytes that stay allocated after it.
 fn kept<R>(work: impl FnOnce() -> R) -> (R, isize) {
-    finish_setup();
     let before = BYTES.get();
     (work(), BYTES.get() - before)
 }
@@ -64,7 +53,6 @@ fn kept<R>(work: impl FnOnce() -> R) -> (R, isize) {
 /// Runs `round` until it has warmed up, and then expects it not to allocate.
 #[track_caller]
 fn assert_steady(what: &str, rounds: usize, mut round: impl FnMut()) {
-    finish_setup();
     (0..rounds).for_each(|_| round());
     let before = ALLOCATIONS.get();
     (0..rounds).for_each(|_| round());
@@ -79,12 +67,11 @@ fn poll<O>(future: std::pin::Pin<&mut impl Future<Output = O>>) -> Poll<O> {
     future.poll(&mut Context::from_waker(Waker::noop()))
 }
 
-/// The output of a future that is ready, apart from one yield.
+/// The output of a future that is ready.
 fn ready<O>(future: impl Future<Output = O>) -> O {
-    let mut future = pin!(future);
-    match (0..2).map(|_| poll(future.as_mut())).find(Poll::is_ready) {
-        Some(Poll::Ready(output)) => output,
-        _ => panic!("the future is not ready"),
+    match poll(pin!(future)) {
+        Poll::Ready(output) => output,
+        Poll::Pending => panic!("the future is not ready"),
     }
 }
 
@@ -99,7 +86,6 @@ fn buffered() -> [(Sender<u64>, Receiver<u64>); 4] {
 
 #[test]
 fn the_counters_see_an_allocation() {
-    finish_setup();
     let before = ALLOCATIONS.get();
     let (block, bytes) = kept(|| std::hint::black_box(vec![0_u8; 100]));
     assert_eq!(
@@ -170,7 +156,6 @@ fn tasks_that_wait_for_each_message_allocate_nothing_in_steady_state() {
 
 #[test]
 fn threads_that_wait_for_each_message_allocate_nothing_in_steady_state() {
-    finish_setup();
     for capacity in [0, 1] {
         let ((requests, inbox), (outbox, replies)) = (bounded(capacity), bounded(capacity));
         let echo = std::thread::spawn(move || inbox.iter().try_for_each(|n: u64| outbox.send(n)));
@@ -371,6 +356,52 @@ fn a_select_does_not_grow_with_the_arms_that_it_once_had() {
         }
     });
     assert!(bytes < 16 * KIB, "{bytes} bytes kept");
+}
+
+/// The bytes that a `Select` and its channels keep, once all but the last `left` of many arms are
+/// removed, for each state that the arms may be in.
+fn kept_after_removing_arms(left: usize) -> [(&'static str, isize); 5] {
+    const ARMS: usize = 20_000;
+    [
+        "unused",
+        "idle receives",
+        "waiting sends",
+        "spent sends",
+        "shared sends",
+    ]
+    .map(|state| {
+        let ((_tx, empty), (full, _rx)) = (bounded::<u64>(1), bounded::<u64>(1));
+        full.send(0).unwrap();
+        let mut select = Select::<u64>::new();
+        let ((), bytes) = kept(|| {
+            for arm in 0..ARMS {
+                match state {
+                    "unused" | "idle receives" => select.recv(&empty).unwrap(),
+                    "shared sends" if arm > 0 => select.also_send(&full, 0).unwrap(),
+                    _ => select.send(&full, 1).unwrap(),
+                };
+                if state == "spent sends" {
+                    select.take(arm);
+                }
+            }
+            assert!(state == "unused" || select.try_select().is_err());
+            (0..ARMS - left).for_each(|arm| _ = select.remove(arm));
+        });
+        assert_eq!(select.len(), left);
+        (state, bytes)
+    })
+}
+
+#[test]
+fn a_select_gives_memory_back_once_its_arms_are_removed() {
+    let kept = kept_after_removing_arms(0);
+    assert!(kept.iter().all(|&(_, bytes)| bytes <= 64 * KIB), "{kept:?}");
+}
+
+#[test]
+fn the_latest_arm_does_not_keep_the_memory_of_the_others() {
+    let kept = kept_after_removing_arms(1);
+    assert!(kept.iter().all(|&(_, bytes)| bytes <= 64 * KIB), "{kept:?}");
 }
 
 #[test]

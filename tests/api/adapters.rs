@@ -1,36 +1,12 @@
 //! `into_stream` and `into_sink`, on typed handles and on erased halves.
 
-use std::pin::Pin;
 use std::task::Poll::Ready;
 
-use anychan::{AnyReceiver, AnySender, AnyValue, Receiver, SendError, Sender, bounded};
-use futures::future::{join, poll_fn, ready};
-use futures::stream::{self, BoxStream};
-use futures::{Sink, SinkExt, StreamExt};
+use anychan::{AnySender, AnyValue, bounded};
+use futures::future::{join, poll_fn};
+use futures::{SinkExt, StreamExt, stream};
 
 use crate::support::*;
-
-const ERASED: [bool; 2] = [false, true];
-
-fn stream_of(rx: Receiver<u32>, erased: bool) -> BoxStream<'static, u32> {
-    match erased {
-        false => rx.into_stream().boxed(),
-        true => AnyReceiver::from(rx)
-            .into_stream()
-            .map(|value| value.downcast().unwrap())
-            .boxed(),
-    }
-}
-
-/// The error is the refused value.
-fn sink_of(tx: Sender<u32>, erased: bool) -> Pin<Box<dyn Sink<u32, Error = u32> + Send>> {
-    if !erased {
-        return Box::pin(tx.into_sink().sink_map_err(SendError::into_inner));
-    }
-    let sink = AnySender::from(tx).into_sink();
-    let sink = sink.sink_map_err(|error| error.into_inner().downcast::<u32>().unwrap());
-    Box::pin(sink.with(|value: u32| ready(Ok(AnyValue::new(value)))))
-}
 
 #[test]
 fn a_sink_feeds_a_stream() {
@@ -90,17 +66,6 @@ fn an_idle_stream_does_not_hold_up_a_thread_or_another_stream() {
         wait_until("the thread waits", || tx.stats().waiting_receivers > before);
         tx.send(2).unwrap();
         assert_eq!(receiver.join(), Ok(2));
-    }
-}
-
-#[test]
-fn a_busy_stream_yields() {
-    for erased in cases(ERASED) {
-        let (tx, rx) = anychan::unbounded();
-        tx.send_many(&mut vec![0; 2000]).unwrap();
-        drop(tx);
-        let mut count = Task::new(stream_of(rx, erased).count());
-        assert!(count.poll_once().is_pending() && count.is_woken());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::task::Poll::{Pending, Ready};
 
-use anychan::{bounded, select_async, unbounded};
+use anychan::bounded;
 
 use crate::support::*;
 
@@ -129,67 +129,19 @@ fn a_dropped_batch_leaves_exactly_the_undelivered_values() {
 }
 
 #[test]
-fn a_send_never_yields() {
-    // A wide select has receive arms too, so it yields like a receive.
-    for interface in interfaces_where(|i| i.is_async && i.call != Call::WideSelect) {
-        let (tx, _rx) = interface.channel::<u32>(None);
-        for n in 0..400 {
-            assert_eq!(
-                Task::new(tx.sending(&mut Some(n))).poll_once(),
-                Ready(Ok(()))
-            );
+fn outside_tokio_a_ready_call_is_ready_at_its_first_poll() {
+    for route in routes() {
+        let holder = holder_of::<u32>(None);
+        let (mut tx, mut rx) = route.ends_of(&holder);
+        for n in 0..1100 {
+            assert_eq!(Task::new(tx.send(n)).poll_once(), Ready(true));
+            assert_eq!(Task::new(rx.recv()).poll_once(), Ready(Some(n)));
         }
-    }
-}
-
-#[test]
-fn a_ready_receive_yields_at_most_once_in_128_calls() {
-    for interface in async_interfaces() {
-        let (tx, rx) = interface.channel::<u32>(None);
-        let mut yields = Vec::new();
-        for n in 0..400 {
-            tx.force_send(n).unwrap();
-            let mut receive = Task::new(rx.receiving());
-            match receive.poll_once() {
-                Ready(received) => assert_eq!(received, Ok(n)),
-                Pending => {
-                    yields.push(n);
-                    assert_eq!((rx.len(), receive.finish()), (1, Ok(n)));
-                }
-            }
+        holder.close();
+        for n in 0..1100 {
+            assert_eq!(Task::new(tx.send(n)).poll_once(), Ready(false));
+            assert_eq!(Task::new(rx.recv()).poll_once(), Ready(None));
         }
-        assert!(
-            yields.windows(2).all(|pair| pair[1] - pair[0] >= 128),
-            "{yields:?}"
-        );
-    }
-}
-
-#[test]
-fn a_receive_that_has_waited_does_not_yield() {
-    for interface in async_interfaces() {
-        let (tx, rx) = interface.channel::<u32>(1);
-        for n in 0..300 {
-            let mut receive = Task::new(rx.receiving());
-            assert!(receive.poll_once().is_pending());
-            tx.try_send(n).unwrap();
-            assert_eq!(receive.finish(), Ok(n));
-        }
-    }
-}
-
-#[test]
-fn a_yield_never_picks_default() {
-    let (tx, rx) = unbounded();
-    for n in 0..1000 {
-        tx.send(n).unwrap();
-        let received = block_on(async {
-            select_async! {
-                recv(rx) -> received => received.ok(),
-                default => None,
-            }
-        });
-        assert_eq!(received, Some(n));
     }
 }
 
@@ -215,18 +167,4 @@ fn a_value_wakes_only_one_of_the_waiting_receives() {
         receives.each_ref().map(Task::is_woken),
         [true, false, false]
     );
-}
-
-#[test]
-fn a_select_over_holders_alone_yields_too() {
-    let holder = anychan::ChannelHolder::unbounded::<u8>();
-    holder.close();
-    let yields = || {
-        Task::new(async {
-            select_async! { recv(holder) -> _ => {} }
-        })
-        .poll_once()
-        .is_pending()
-    };
-    assert!((0..2000).any(|_| yields()));
 }

@@ -20,20 +20,6 @@ mod abandoned_receive {
         }
     }
 
-    #[test]
-    fn a_receive_dropped_at_a_yield_has_taken_nothing() {
-        for interface in async_interfaces() {
-            let (tx, rx) = interface.full_channel(300);
-            let mut received = Vec::new();
-            for _ in 0..310 {
-                if let std::task::Poll::Ready(value) = Task::new(rx.receiving()).poll_once() {
-                    received.push(value.unwrap());
-                }
-            }
-            assert_eq!((received, tx.len()), (Vec::from_iter(0..300), 0));
-        }
-    }
-
     #[tokio::test]
     async fn receives_that_keep_losing_a_tokio_select_lose_nothing() {
         for (interface, capacity) in async_interfaces().with([0, 1]) {

@@ -1,4 +1,4 @@
-//! Parties that take more than their share of a core, a runtime or a select.
+//! Parties that take more than their share of a core or a select.
 
 // A thread's CPU time, unlike the wall clock, is not inflated by load from elsewhere.
 use cpu_time::ThreadTime;
@@ -77,33 +77,6 @@ mod one_core {
                 let each = pinned.join();
                 assert!(each < BRIEF * 3 / 4, "{each:?} of CPU time for each value");
             }
-        }
-    }
-}
-
-/// A task on a channel that is always ready never lets the other tasks of its thread run.
-mod starved_runtime {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_busy_receiver_lets_other_tasks_run() {
-        for (interface, closed) in async_interfaces().with([false, true]) {
-            let (tx, rx) = interface.channel::<u32>(None);
-            match closed {
-                true => assert!(tx.close()),
-                false => tx.send_many(&mut vec![0; 2000]).unwrap(),
-            }
-            let other = tokio::spawn(async {});
-            let busy = async {
-                for _ in 0..2000 {
-                    assert_eq!(rx.receiving().await.is_err(), closed);
-                    if other.is_finished() {
-                        return true;
-                    }
-                }
-                false
-            };
-            assert!(busy.await, "the other task never ran");
         }
     }
 }

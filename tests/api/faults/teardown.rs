@@ -74,22 +74,80 @@ mod orphaned_backlog {
 
 /// A value's destructor panics, and takes waiters, other values or the process with it.
 mod panicking_destructor {
+    use anychan::{ChannelHolder, Select, Sender};
+
     use super::*;
+
+    const FIRST: &str = "the first destructor fails";
+
+    /// How many values are queued, and which of them panic. The longest spans blocks of storage.
+    const BACKLOGS: [(usize, &[usize]); 4] = [
+        (5, &[2]),
+        (5, &[0, 4]),
+        (5, &[0, 1, 2, 3, 4]),
+        (1000, &[1, 40, 700]),
+    ];
+
+    fn backlog(ledger: &Ledger, count: usize, bombs: &[usize]) -> Vec<Item> {
+        Vec::from_iter((0..count).map(|n| {
+            let (counted, rank) = (ledger.item(), bombs.iter().position(|&bomb| bomb == n));
+            Item::new(counted.id, move || {
+                drop(counted);
+                match rank {
+                    Some(0) => unwind(FIRST),
+                    Some(_) => unwind("a later destructor fails"),
+                    None => {}
+                }
+            })
+        }))
+    }
+
+    /// A way to make a channel drop its values.
+    #[derive(Clone, Copy, Debug)]
+    enum Ending {
+        Abort,
+        WeakAbort,
+        LastReceiver,
+        LastHandle,
+        LastArm,
+        Reset,
+    }
+
+    const ENDINGS: [Ending; 6] = {
+        use Ending::*;
+        [Abort, WeakAbort, LastReceiver, LastHandle, LastArm, Reset]
+    };
+
+    /// The call that ends the channel, and a sender that outlives it, so that the values cannot
+    /// wait for the channel's own destructor.
+    fn prepare(
+        interface: Interface,
+        mut holder: ChannelHolder,
+        ending: Ending,
+    ) -> (Box<dyn FnOnce()>, Option<Sender<Item>>) {
+        let (_, rx) = interface.ends_of::<Item>(&holder);
+        let survivor = holder.sender().ok();
+        let end: Box<dyn FnOnce()> = match ending {
+            Ending::Abort => Box::new(move || _ = rx.abort("stop".into())),
+            Ending::WeakAbort => Box::new(move || _ = rx.downgrade().abort("stop".into())),
+            Ending::LastReceiver => Box::new(move || drop(rx)),
+            Ending::LastHandle => return (Box::new(move || drop(rx)), None),
+            Ending::LastArm => {
+                let mut select = Select::new();
+                rx.add_arm(&mut select);
+                Box::new(move || drop(select))
+            }
+            Ending::Reset => Box::new(move || holder.reset::<u32>(1)),
+        };
+        (end, survivor)
+    }
 
     #[test]
     fn waiters_are_released_and_the_panic_reaches_the_caller() {
         for (interface, aborting) in one_sided_interfaces().with([false, true]) {
             let ledger = Ledger::default();
-            // Two of them: a second panic during the first would abort the process.
-            let bomb = || {
-                let counted = ledger.item();
-                Item::new(counted.id, move || {
-                    drop(counted);
-                    unwind("a destructor fails")
-                })
-            };
             let (tx, rx) = interface.channel(4);
-            tx.send_all([ledger.item(), bomb(), bomb(), ledger.item()]);
+            tx.send_all(backlog(&ledger, 4, &[1, 2]));
             let sender = tx.spawn_send(ledger.item());
             tx.await_senders(1);
 
@@ -97,14 +155,64 @@ mod panicking_destructor {
                 true => panic_message(|| rx.abort("stop".into())),
                 false => panic_message(|| drop(rx)),
             };
-            assert_eq!(message, "a destructor fails");
+            assert_eq!(message, FIRST);
             assert_eq!(
                 sender.join().map_err(|(kind, item)| (kind, item.id)),
                 Err((Closed, 4))
             );
             assert_eq!((tx.is_closed(), tx.len()), (true, 0));
-            drop(tx);
-            assert_eq!(ledger.live(), [2, 3], "the values behind the panic leak");
+            ledger.assert_all_dropped();
+        }
+    }
+
+    #[test]
+    fn the_other_values_are_dropped_and_the_first_panic_reaches_the_caller() {
+        for ((interface, ending), (count, bombs)) in handle_kinds().with(ENDINGS).with(BACKLOGS) {
+            for capacity in cases([Some(count), None]) {
+                let ledger = Ledger::default();
+                let holder = holder_of::<Item>(capacity);
+                holder
+                    .send_many(&mut backlog(&ledger, count, bombs))
+                    .unwrap();
+                let (end, _survivor) = prepare(interface, holder, ending);
+                assert_eq!(panic_message(end), FIRST);
+                ledger.assert_all_dropped();
+            }
+        }
+    }
+
+    /// A second panic that left a destructor would abort the process.
+    #[test]
+    fn a_thread_that_is_unwinding_drops_them_all_and_keeps_its_own_panic() {
+        for ((interface, ending), (count, bombs)) in handle_kinds().with(ENDINGS).with(BACKLOGS) {
+            let ledger = Ledger::default();
+            let holder = holder_of::<Item>(None);
+            holder
+                .send_many(&mut backlog(&ledger, count, bombs))
+                .unwrap();
+            let (end, _survivor) = prepare(interface, holder, ending);
+            let message = panic_message(|| {
+                scopeguard::defer!(end());
+                unwind("the thread fails")
+            });
+            assert_eq!(message, "the thread fails");
+            ledger.assert_all_dropped();
+        }
+    }
+
+    #[test]
+    fn callers_queued_behind_the_panic_are_released() {
+        for (interface, ending) in handle_kinds().with(ENDINGS) {
+            let requests = holder_of::<Item>(None);
+            requests
+                .send_many(&mut backlog(&Ledger::default(), 3, &[2]))
+                .unwrap();
+            let (reply, answer) = anychan::bounded::<u32>(0);
+            requests.send(Item::new(3, move || drop(reply))).unwrap();
+            let caller = Task::waiting(answer.recv_async());
+            let (end, _survivor) = prepare(interface, requests, ending);
+            assert_eq!(panic_message(end), FIRST);
+            assert!(caller.finish().is_err());
         }
     }
 

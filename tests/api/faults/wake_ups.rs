@@ -193,13 +193,18 @@ mod stale_waker {
 
     #[test]
     fn a_timer_wakes_the_latest_waker() {
-        let timer = anychan::after(BRIEF * 20);
-        let mut task = Task::new(timer.recv_async());
-        // On a slow machine the timer may be due before the second poll.
-        if task.poll().is_pending() && task.poll().is_pending() {
-            wait_until("the timer fires", || task.is_woken());
-            assert!(task.finish().is_ok());
-        }
+        // On a slow machine a timer may be due before the second poll, so a longer one follows.
+        let mut tasks = (0..12).map(|doublings| {
+            let timer = anychan::after(BRIEF * (20 << doublings));
+            Task::new(async move { timer.recv_async().await })
+        });
+        let task = tasks
+            .find_map(|mut task| {
+                (task.poll().is_pending() && task.poll().is_pending()).then_some(task)
+            })
+            .expect("a timer that waits for two polls");
+        wait_until("the timer fires", || task.is_woken());
+        assert!(task.finish().is_ok());
     }
 }
 
