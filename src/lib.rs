@@ -33,8 +33,8 @@
 //! | Feature | Default | Effect |
 //! |---|---|---|
 //! | `bridge` | on | The `bridge` module, to and from crossbeam-channel's receivers. |
+//! | `tokio` | on | Async calls spend tokio's cooperative budget, as tokio's own channels do. |
 //! | `futures` | off | `into_stream` and `into_sink`. |
-//! | `no-membarrier` | off | Never calls `membarrier`, for sandboxes that kill a process for it. |
 #![deny(unsafe_code)]
 
 // In layers, each using only those before it.
@@ -43,8 +43,6 @@ mod sync;
 mod error;
 mod queue;
 mod wait;
-
-mod flavour;
 
 mod channel;
 
@@ -68,6 +66,7 @@ struct Readme;
 #[cfg(all(test, anychan_loom))]
 mod models;
 
+pub use channel::Stats;
 pub use erased::{
     AnyReceiver, AnySendFuture, AnySender, AnyValue, ChannelHolder, CheckedSendFuture, ElementType,
 };
@@ -75,7 +74,6 @@ pub use error::{
     Cause, ChannelError, ErrorKind, RecvError, RecvTimeoutError, Refused, SendError,
     SendTimeoutError, SenderPanicked, TryRecvError, TrySendError,
 };
-pub use flavour::Stats;
 pub use handle::WeakHandle;
 #[doc(hidden)]
 pub use select::support as __support;

@@ -10,13 +10,15 @@ use futures_sink::Sink;
 
 use crate::channel::{Receiving, Sending};
 use crate::handle::Handle;
+use crate::wait::Kind;
 use crate::{AnyReceiver, AnySender, AnyValue, Receiver, Refused, SendError, Sender};
 
 /// A receiver of type `R` as a [`Stream`], which ends when the channel is closed and drained.
 ///
 /// # Cancel safety
 /// A dropped `next()` has taken nothing, and keeps no wake-up from another receiver. The price is
-/// that each value wakes every pending stream of its channel.
+/// that each value wakes every pending stream of its channel, and that none is set aside for a
+/// stream: it gets a value ahead of later waiters only if it is polled before they run.
 #[must_use = "streams do nothing unless polled"]
 #[expect(private_bounds, reason = "only this crate's receivers make streams")]
 pub struct RecvStream<R: Streamable> {
@@ -29,8 +31,9 @@ pub struct RecvStream<R: Streamable> {
 /// drops that sender only.
 ///
 /// # Cancel safety
-/// A dropped flush leaves the value in the sink, for the next flush, and dropping the sink drops
-/// it. On an unbuffered channel it stays on offer meanwhile, so a receiver may take it.
+/// A dropped flush leaves the value in line. It is delivered when its turn comes, whether or not
+/// the sink is polled again, so an abandoned sink holds nobody up. Dropping the sink before then
+/// drops the value.
 #[must_use = "sinks do nothing unless polled"]
 #[expect(private_bounds, reason = "only this crate's senders make sinks")]
 pub struct SendSink<S: Streamable> {
@@ -50,7 +53,7 @@ macro_rules! stream {
             /// This receiver as a [`Stream`].
             pub fn into_stream(self) -> RecvStream<Self> {
                 RecvStream {
-                    receiving: Receiving::new(self.0.share()).abandonable(),
+                    receiving: Receiving::new(self.0.share(), Kind::Observer),
                     has_ended: false,
                     _keeps_channel_open: self,
                 }
@@ -101,7 +104,7 @@ macro_rules! sink {
             fn start_send(mut self: Pin<&mut Self>, item: $item) -> Result<(), $error> {
                 assert!(self.sending.is_none(), "`start_send` needs a `poll_ready` first");
                 let item = self.admit(item)?;
-                self.sending = Some(Sending::new(self.channel.clone(), item).abandonable());
+                self.sending = Some(Sending::new(self.channel.clone(), item, Kind::HandOff));
                 Ok(())
             }
 

@@ -3,124 +3,148 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::mem;
-use std::task::{Poll, ready};
+use std::task::{Poll, Waker, ready};
+use std::time::Instant;
 
-use super::{Call, Cargo, Endpoint};
-use crate::flavour::Miss;
-use crate::wait::{Direction, Polled, Wait, block_on};
+use super::{Endpoint, RecvCall, SendCall, TryError};
+use crate::wait::{Description, Kind, Operation, Polled, Turn, Wait, block_on};
 
-/// The values of a batch send. Dropping it puts those that are left back in the caller's vector.
-struct Unsent<'a, V> {
-    home: &'a mut Vec<V>,
-    /// The next value, while the call waits.
-    next: Option<V>,
+/// Completes when at least one value has been sent. When there is no room for a whole run, the next
+/// value waits for its turn as a single send does.
+///
+/// Dropping it puts the values that are left back in the caller's vector.
+struct SendMany<'c, 'v, E: Endpoint + ?Sized> {
+    next: SendCall<&'c E, Option<E::Value>>,
     /// The vector's own storage, from which values now leave at the front at no cost.
-    rest: VecDeque<V>,
+    rest: VecDeque<E::Value>,
+    home: &'v mut Vec<E::Value>,
 }
 
-impl<'a, V> Unsent<'a, V> {
-    fn new(home: &'a mut Vec<V>) -> Self {
-        let rest = mem::take(home).into();
+impl<'c, 'v, E: Endpoint + ?Sized> SendMany<'c, 'v, E> {
+    fn new(channel: &'c E, home: &'v mut Vec<E::Value>) -> Self {
         Self {
+            next: SendCall::new(channel, None),
+            rest: mem::take(home).into(),
             home,
-            next: None,
-            rest,
         }
     }
 
-    fn is_empty(&self) -> bool {
-        self.next.is_none() && self.rest.is_empty()
+    /// The result, once an attempt has completed and nothing more can be sent.
+    fn outcome(&self) -> Option<Result<(), TryError>> {
+        Some(self.next.outcome()).filter(|outcome| outcome.is_err() || self.rest.is_empty())
     }
 
-    fn regroup(&mut self) {
-        if let Some(next) = self.next.take() {
+    fn try_complete(&mut self, turn: Turn) -> bool {
+        let next = &mut self.next;
+        if next.slot.is_none() && next.key.is_none() {
+            if self.rest.is_empty() {
+                let is_closed = next.channel.snapshot().is_closed;
+                return next.conclude((!is_closed).then_some(()).ok_or(TryError::Closed));
+            }
+            next.channel.send_some(&mut self.rest);
+            next.slot = self.rest.pop_front();
+        }
+        if next.slot.is_none() && next.key.is_none() {
+            next.conclude(Ok(()))
+        } else {
+            next.try_complete(turn)
+        }
+    }
+}
+
+impl<E: Endpoint + ?Sized> Drop for SendMany<'_, '_, E> {
+    fn drop(&mut self) {
+        if let Some(next) = self.next.slot.take() {
             self.rest.push_front(next);
         }
-    }
-}
-
-impl<V> Drop for Unsent<'_, V> {
-    fn drop(&mut self) {
-        self.regroup();
         *self.home = mem::take(&mut self.rest).into();
     }
 }
 
-impl<E: Endpoint + ?Sized> Cargo<E> for Unsent<'_, E::Value> {
-    const DIRECTION: Direction = Direction::Send;
-    const IS_BATCH: bool = true;
-
-    fn slot(&mut self) -> &mut Option<E::Value> {
-        &mut self.next
-    }
-
-    fn attempt(&mut self, endpoint: &E) -> Result<(), Miss> {
-        if self.is_empty() {
-            return if endpoint.is_closed() {
-                Err(Miss::Closed)
-            } else {
-                Ok(())
-            };
-        }
-        self.regroup();
-        let outcome = endpoint.port().give_many(&mut self.rest);
-        if outcome == Err(Miss::NotReady) {
-            self.next = self.rest.pop_front();
-        }
-        outcome
-    }
-}
-
-/// The destination of a batch receive.
-struct Collected<'a, V> {
-    values: &'a mut Vec<V>,
+/// Completes when at least one value has been received.
+struct RecvMany<'c, 'v, E: Endpoint + ?Sized> {
+    /// Holds the place in line, and a value that a sender has handed over at a rendezvous.
+    next: RecvCall<&'c E>,
+    values: &'v mut Vec<E::Value>,
     len_before: usize,
     limit: usize,
-    /// A value that a sender handed over.
-    gift: Option<V>,
 }
 
-impl<'a, V> Collected<'a, V> {
-    fn new(values: &'a mut Vec<V>, limit: usize) -> Self {
+impl<'c, 'v, E: Endpoint + ?Sized> RecvMany<'c, 'v, E> {
+    fn new(channel: &'c E, values: &'v mut Vec<E::Value>, limit: usize) -> Self {
         Self {
+            next: RecvCall::new(channel, None),
             len_before: values.len(),
             values,
             limit,
-            gift: None,
         }
     }
 
-    fn finish(&mut self) -> usize {
-        self.values.extend(self.gift.take());
-        self.values.len() - self.len_before
-    }
-}
-
-impl<E: Endpoint + ?Sized> Cargo<E> for Collected<'_, E::Value> {
-    const DIRECTION: Direction = Direction::Recv;
-    const IS_BATCH: bool = true;
-
-    fn slot(&mut self) -> &mut Option<E::Value> {
-        &mut self.gift
+    fn outcome(&self) -> Result<usize, TryError> {
+        (self.next.outcome()).map(|()| self.values.len() - self.len_before)
     }
 
-    fn attempt(&mut self, endpoint: &E) -> Result<(), Miss> {
-        match self.limit {
+    fn try_complete(&mut self, turn: Turn) -> bool {
+        let next = &mut self.next;
+        let outcome = match self.limit {
             0 => Ok(()),
-            limit => endpoint.port().take_many(self.values, limit),
-        }
+            limit => (next.channel).try_recv_many(self.values, limit, &mut next.key, turn),
+        };
+        next.conclude(outcome)
     }
 }
+
+/// A batch waits as the call for its next value does.
+macro_rules! wait_as_next {
+    ($batch:ident, $kind:expr) => {
+        impl<E: Endpoint + ?Sized> Operation for $batch<'_, '_, E> {
+            fn try_complete(&mut self, turn: Turn) -> bool {
+                self.try_complete(turn)
+            }
+
+            fn looks_ready(&self) -> bool {
+                self.next.looks_ready()
+            }
+
+            fn is_idle(&self) -> bool {
+                self.next.is_idle()
+            }
+
+            fn is_rendezvous(&self) -> bool {
+                self.next.is_rendezvous()
+            }
+
+            fn register(&mut self, waker: &Waker, kind: Kind) -> Option<Instant> {
+                self.next.register(waker, $kind(kind, self.is_rendezvous()))
+            }
+
+            fn cancel(&mut self) -> bool {
+                self.next.cancel()
+            }
+
+            fn describe(&self, description: &mut Description) {
+                self.next.describe(description);
+            }
+        }
+    };
+}
+
+wait_as_next!(SendMany, |kind, _| kind);
+// From a buffer it takes its values by itself, because one that was handed over would be alone.
+wait_as_next!(RecvMany, |kind, is_rendezvous| match is_rendezvous {
+    true => kind,
+    false => Kind::Notify,
+});
 
 pub(crate) fn send_many<E: Endpoint + ?Sized>(
     channel: &E,
     values: &mut Vec<E::Value>,
-) -> Result<(), Miss> {
-    let mut call = Call::new(channel, Unsent::new(values));
+) -> Result<(), TryError> {
+    let mut batch = SendMany::new(channel, values);
     loop {
-        block_on(&mut call, Wait::Forever);
-        if call.outcome().is_err() || call.cargo.is_empty() {
-            return call.outcome();
+        let _ = batch.try_complete(Turn::InOrder) || block_on(&mut batch, Wait::Forever);
+        if let Some(outcome) = batch.outcome() {
+            return outcome;
         }
     }
 }
@@ -129,25 +153,24 @@ pub(crate) fn recv_many<E: Endpoint + ?Sized>(
     channel: &E,
     values: &mut Vec<E::Value>,
     limit: usize,
-) -> Result<usize, Miss> {
-    let mut call = Call::new(channel, Collected::new(values, limit));
-    block_on(&mut call, Wait::Forever);
-    call.outcome().map(|()| call.cargo.finish())
+) -> Result<usize, TryError> {
+    let mut batch = RecvMany::new(channel, values, limit);
+    let _ = batch.try_complete(Turn::InOrder) || block_on(&mut batch, Wait::Forever);
+    batch.outcome()
 }
 
 /// Sends, and gives `finish` the result.
 pub(crate) fn send_many_async<E: Endpoint + ?Sized, R>(
     channel: &E,
     values: &mut Vec<E::Value>,
-    finish: impl Fn(Result<(), Miss>) -> R + Unpin,
+    finish: impl Fn(Result<(), TryError>) -> R + Unpin,
 ) -> impl Future<Output = R> + Unpin {
-    let mut polled = Polled::new(Call::new(channel, Unsent::new(values)));
+    let mut polled = Polled::new(SendMany::new(channel, values), Kind::Notify);
     poll_fn(move |cx| {
         loop {
             ready!(polled.poll(cx));
-            let call = &polled.operation;
-            if call.outcome().is_err() || call.cargo.is_empty() {
-                return Poll::Ready(finish(call.outcome()));
+            if let Some(outcome) = polled.operation.outcome() {
+                return Poll::Ready(finish(outcome));
             }
         }
     })
@@ -158,15 +181,8 @@ pub(crate) fn recv_many_async<E: Endpoint + ?Sized, R>(
     channel: &E,
     values: &mut Vec<E::Value>,
     limit: usize,
-    finish: impl Fn(Result<usize, Miss>) -> R + Unpin,
+    finish: impl Fn(Result<usize, TryError>) -> R + Unpin,
 ) -> impl Future<Output = R> + Unpin {
-    let mut polled = Polled::new(Call::new(channel, Collected::new(values, limit)));
-    poll_fn(move |cx| {
-        if limit > 0 {
-            ready!(polled.poll_fairness(cx));
-        }
-        ready!(polled.poll(cx));
-        let call = &mut polled.operation;
-        Poll::Ready(finish(call.outcome().map(|()| call.cargo.finish())))
-    })
+    let mut polled = Polled::new(RecvMany::new(channel, values, limit), Kind::Notify);
+    poll_fn(move |cx| polled.poll(cx).map(|()| finish(polled.operation.outcome())))
 }

@@ -1,293 +1,270 @@
 //! One send or receive on one channel, as an operation that threads, tasks and selects can wait for.
 
-use std::borrow::BorrowMut;
 use std::ops::Deref;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Instant;
 
-use super::Control;
-use crate::flavour::{Buffered, Detour, Enrolment, Inlet, Miss, Outlet, Parcel, Port, Withdrawn};
-use crate::sync::Patience;
-use crate::wait::{ChannelId, Direction, Enlisted, Operation, Ticket, Waiter};
+use super::{Control, Endpoint, Packet, SharedValue, Status, TryError};
+use crate::wait::{Description, Direction, Kind, Operation, Polled, Turn, WaitKey, Waiter};
 
-/// A channel, typed or erased, that moves values of one type.
-pub(crate) trait Endpoint: Control {
-    type Value;
+/// Where a call keeps its value.
+pub(crate) trait Slot<V> {
+    fn has_value(&self) -> bool;
 
-    fn port(&self) -> &dyn Port<Value = Self::Value>;
+    fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R;
 
-    /// The flavour that has a fast path, if it is that one and its values need no converting.
-    #[inline(always)]
-    fn buffered(&self) -> Option<&Buffered<Self::Value>> {
-        None
+    /// What to leave with the channel while the call waits.
+    fn offer(&mut self) -> Option<Packet<V>> {
+        self.with_value(Option::take).map(Packet::Value)
     }
+}
 
+impl<V> Slot<V> for Option<V> {
     #[inline(always)]
-    fn inlet(&self) -> Result<Inlet<'_, Self::Value>, Detour> {
-        self.buffered().ok_or(Detour::Slower)?.inlet()
-    }
-
-    #[inline(always)]
-    fn outlet(&self) -> Result<Outlet<'_, Self::Value>, Detour> {
-        self.buffered().ok_or(Detour::Slower)?.outlet()
+    fn has_value(&self) -> bool {
+        self.is_some()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn give(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        match self.inlet() {
-            Ok(mut inlet) => {
-                if let Some(value) = value.take() {
-                    inlet.push(value);
-                }
-                Ok(())
-            }
-            Err(Detour::NotReady) => Err(Miss::NotReady),
-            Err(Detour::Slower) => self.port().give(value),
+    fn with_value<R>(&mut self, action: impl FnOnce(&mut Self) -> R) -> R {
+        action(self)
+    }
+}
+
+impl<V> Slot<V> for &mut Option<V> {
+    #[inline(always)]
+    fn has_value(&self) -> bool {
+        self.is_some()
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R {
+        action(self)
+    }
+}
+
+impl<V> Slot<V> for Arc<SharedValue<V>> {
+    fn has_value(&self) -> bool {
+        self.is_present()
+    }
+
+    fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R {
+        let mut value = self.replace(None);
+        let result = action(&mut value);
+        if value.is_some() {
+            self.replace(value);
         }
+        result
     }
 
-    /// `value` must be empty, or it would be dropped under a lock.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn take(&self, value: &mut Option<Self::Value>) -> Result<(), Miss> {
-        debug_assert!(value.is_none());
-        match self.outlet() {
-            Ok(mut outlet) => {
-                *value = Some(outlet.pop());
-                Ok(())
-            }
-            Err(Detour::NotReady) => Err(Miss::NotReady),
-            Err(Detour::Slower) => self.port().take(value),
-        }
-    }
-}
-
-/// Where a call's values come from or go to.
-pub(crate) trait Cargo<E: Endpoint + ?Sized> {
-    const DIRECTION: Direction;
-    /// Whether an attempt may move more than the value in `slot`.
-    const IS_BATCH: bool = false;
-
-    /// The value to send next, or the place for one received.
-    fn slot(&mut self) -> &mut Option<E::Value>;
-
-    /// A send with nothing to send is switched off.
-    fn is_live(&self) -> bool {
-        true
-    }
-
-    fn attempt(&mut self, endpoint: &E) -> Result<(), Miss>;
-
-    fn parcel(&mut self) -> Parcel<'_, E::Value> {
-        Parcel::Own(self.slot())
-    }
-}
-
-/// One value to send, in an `Option` or a reference to one.
-pub(crate) struct Outgoing<S>(pub(crate) S);
-
-/// The place for one received value.
-pub(crate) struct Incoming<V>(pub(crate) Option<V>);
-
-impl<E: Endpoint + ?Sized, S: BorrowMut<Option<E::Value>>> Cargo<E> for Outgoing<S> {
-    const DIRECTION: Direction = Direction::Send;
-
-    #[inline(always)]
-    fn slot(&mut self) -> &mut Option<E::Value> {
-        self.0.borrow_mut()
-    }
-
-    #[inline(always)]
-    fn is_live(&self) -> bool {
-        self.0.borrow().is_some()
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self, endpoint: &E) -> Result<(), Miss> {
-        endpoint.give(self.0.borrow_mut())
-    }
-}
-
-impl<E: Endpoint + ?Sized> Cargo<E> for Incoming<E::Value> {
-    const DIRECTION: Direction = Direction::Recv;
-
-    #[inline(always)]
-    fn slot(&mut self) -> &mut Option<E::Value> {
-        &mut self.0
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self, endpoint: &E) -> Result<(), Miss> {
-        endpoint.take(&mut self.0)
+    fn offer(&mut self) -> Option<Packet<V>> {
+        Some(Packet::Shared(self.clone()))
     }
 }
 
 /// An operation on a single channel, which can be one of several in a select.
 pub(crate) trait Arm: Operation {
-    /// False for an arm that is switched off. A select asks nothing else of such an arm.
+    fn status(&self) -> &Status;
+
+    fn direction(&self) -> Direction;
+
+    /// False for a send with nothing to send. A select asks nothing else of such an arm.
     fn is_live(&self) -> bool;
 
-    fn is_rendezvous(&self) -> bool;
+    /// See [`Channel::version`](super::Channel::version).
+    fn version(&self) -> Option<u64>;
 
-    /// See [`Gauge::idle_stamp`](crate::flavour::Gauge::idle_stamp).
-    fn idle_stamp(&self) -> Option<u64>;
+    /// As [`Operation::register`], for a waiter that may belong to a select.
+    fn register_waiter(&mut self, waiter: Waiter) -> Option<Instant>;
 }
 
-/// Completes when at least one value has moved, or the channel turns out to be closed.
-pub(crate) struct Call<H, C> {
+/// Completes when its value has moved, or the channel turns out to be closed.
+pub(crate) struct Call<H, S, const SENDS: bool> {
     pub(crate) channel: H,
-    pub(crate) cargo: C,
-    state: State,
+    pub(crate) slot: S,
+    pub(super) key: Option<WaitKey>,
+    outcome: Result<(), TryError>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
-    Pending,
-    Listed(Ticket),
-    /// It has had a wake-up that another waiter could use.
-    Woken,
-    Moved,
-    Closed,
-}
+pub(crate) type SendCall<H, S> = Call<H, S, true>;
+pub(crate) type RecvCall<H> = Call<H, Option<ValueOf<H>>, false>;
 
-impl<H, C> Call<H, C> {
+type ValueOf<H> = <<H as Deref>::Target as Endpoint>::Value;
+
+impl<H, S, const SENDS: bool> Call<H, S, SENDS> {
+    const DIRECTION: Direction = if SENDS {
+        Direction::Send
+    } else {
+        Direction::Recv
+    };
+
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(channel: H, cargo: C) -> Self {
-        let state = State::Pending;
+    pub(crate) fn new(channel: H, slot: S) -> Self {
         Self {
             channel,
-            cargo,
-            state,
+            slot,
+            key: None,
+            outcome: Err(TryError::NotReady),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn outcome(&self) -> Result<(), Miss> {
-        match self.state {
-            State::Moved => Ok(()),
-            State::Closed => Err(Miss::Closed),
-            State::Pending | State::Listed(_) | State::Woken => Err(Miss::NotReady),
-        }
+    pub(crate) fn outcome(&self) -> Result<(), TryError> {
+        self.outcome
     }
 
+    /// Records the result of an attempt, and returns whether the call is over.
     #[inline(always)]
-    fn conclude(&mut self, outcome: Result<(), Miss>) -> bool {
-        self.state = match outcome {
-            Ok(()) => State::Moved,
-            Err(Miss::Closed) => State::Closed,
-            Err(Miss::NotReady) => State::Pending,
-        };
-        outcome != Err(Miss::NotReady)
+    pub(super) fn conclude(&mut self, outcome: Result<(), TryError>) -> bool {
+        self.outcome = outcome;
+        outcome != Err(TryError::NotReady)
     }
 }
 
-impl<H, V> Call<H, Incoming<V>> {
+impl<H, V> Call<H, Option<V>, false> {
     /// The result of a receive that is over.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn received(&mut self) -> Result<V, Miss> {
-        self.cargo
-            .0
-            .take()
-            .ok_or(self.outcome().err().unwrap_or(Miss::NotReady))
+    pub(crate) fn received(&mut self) -> Result<V, TryError> {
+        (self.slot.take()).ok_or(self.outcome.err().unwrap_or(TryError::NotReady))
     }
 }
 
-impl<H, C> Operation for Call<H, C>
+impl<H, S, const SENDS: bool> Operation for Call<H, S, SENDS>
 where
     H: Deref<Target: Endpoint>,
-    C: Cargo<H::Target>,
+    S: Slot<ValueOf<H>>,
 {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self) -> bool {
-        let outcome = self.cargo.attempt(&self.channel);
+    fn try_complete(&mut self, turn: Turn) -> bool {
+        let (channel, key) = (&*self.channel, &mut self.key);
+        let outcome = if SENDS {
+            (self.slot).with_value(|value| channel.try_send(value, key, turn))
+        } else {
+            let received = channel.try_recv(key, turn);
+            received.map(|value| self.slot.with_value(|slot| *slot = Some(value)))
+        };
         self.conclude(outcome)
     }
 
     #[inline]
     fn looks_ready(&self) -> bool {
-        self.channel.looks_ready(C::DIRECTION)
+        self.channel.looks_ready(Self::DIRECTION)
     }
 
-    fn confirm_idle(&mut self) -> bool {
-        self.idle_stamp().is_some()
-    }
-
-    #[inline]
-    fn spin(&mut self, patience: &mut Patience) -> bool {
-        if C::IS_BATCH && !self.is_rendezvous() {
-            return self.spin_on_hint(patience);
-        } else if C::IS_BATCH && self.attempt() {
-            return true;
-        }
-        let outcome = self
-            .channel
-            .port()
-            .meet(C::DIRECTION, self.cargo.slot(), patience);
-        self.conclude(outcome)
-    }
-
-    #[inline]
-    fn enlist(&mut self, waiter: Waiter) -> Enlisted {
-        let port = self.channel.port();
-        let enrolment = match C::DIRECTION {
-            Direction::Send => port.enlist_sender(self.cargo.parcel(), waiter),
-            Direction::Recv => port.enlist_receiver(waiter),
-        };
-        let (ticket, until) = match enrolment {
-            Enrolment::Ready => return Enlisted::Ready,
-            Enrolment::Listed(ticket) => (ticket, None),
-            Enrolment::ListedUntil(ticket, at) => (ticket, Some(at)),
-        };
-        self.state = State::Listed(ticket);
-        Enlisted::Waiting { until }
-    }
-
-    #[inline]
-    fn withdraw(&mut self) -> bool {
-        let State::Listed(ticket) = self.state else {
-            return false;
-        };
-        let (port, slot) = (self.channel.port(), self.cargo.slot());
-        let withdrawn = match C::DIRECTION {
-            Direction::Send => port.withdraw_sender(ticket, slot),
-            Direction::Recv => port.withdraw_receiver(ticket, slot),
-        };
-        self.state = match withdrawn {
-            Withdrawn::Unwoken => State::Pending,
-            Withdrawn::Woken => State::Woken,
-            Withdrawn::Completed => State::Moved,
-        };
-        withdrawn == Withdrawn::Completed
-    }
-
-    fn pass_on(&mut self) {
-        if self.state == State::Woken {
-            self.state = State::Pending;
-            self.channel.gauge().pass_on(C::DIRECTION);
-        }
-    }
-
-    fn describe(&self, waits: &mut Vec<(ChannelId, Direction)>) {
-        // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
-        if matches!(self.state, State::Listed(_)) && !self.channel.is_timer() {
-            waits.push((self.channel.id(), C::DIRECTION));
-        }
-    }
-}
-
-impl<H, C> Arm for Call<H, C>
-where
-    H: Deref<Target: Endpoint>,
-    C: Cargo<H::Target>,
-{
-    #[inline(always)]
-    fn is_live(&self) -> bool {
-        self.cargo.is_live()
+    fn is_idle(&self) -> bool {
+        self.version().is_some()
     }
 
     #[inline]
     fn is_rendezvous(&self) -> bool {
-        self.channel.is_rendezvous()
+        self.status().is_rendezvous()
     }
 
-    fn idle_stamp(&self) -> Option<u64> {
-        self.channel.gauge().idle_stamp(C::DIRECTION)
+    #[inline]
+    fn register(&mut self, waker: &Waker, kind: Kind) -> Option<Instant> {
+        self.register_waiter(Waiter::new(waker, kind))
+    }
+
+    fn cancel(&mut self) -> bool {
+        let mut value = None;
+        let is_done = (self.key.take()).is_some_and(|key| self.channel.cancel(key, &mut value));
+        if value.is_some() {
+            self.slot.with_value(|slot| *slot = value);
+        }
+        is_done && self.conclude(Ok(()))
+    }
+
+    fn describe(&self, description: &mut Description) {
+        // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
+        if self.key.is_some() && !self.status().is_timer() {
+            (description.operations).push((self.status().id(), Self::DIRECTION));
+        }
+    }
+}
+
+impl<H, S, const SENDS: bool> Arm for Call<H, S, SENDS>
+where
+    H: Deref<Target: Endpoint>,
+    S: Slot<ValueOf<H>>,
+{
+    #[inline]
+    fn status(&self) -> &Status {
+        self.channel.status()
+    }
+
+    fn direction(&self) -> Direction {
+        Self::DIRECTION
+    }
+
+    #[inline(always)]
+    fn is_live(&self) -> bool {
+        // A registered send of the select macros may have left its value with the channel.
+        !SENDS || self.slot.has_value() || self.key.is_some() && self.is_rendezvous()
+    }
+
+    fn version(&self) -> Option<u64> {
+        self.channel.version(Self::DIRECTION)
+    }
+
+    #[inline]
+    fn register_waiter(&mut self, waiter: Waiter) -> Option<Instant> {
+        let offers = SENDS && self.key.is_none() && self.status().keeps_value_of(waiter.kind);
+        let offer = if offers { self.slot.offer() } else { None };
+        (self.channel).register(Self::DIRECTION, &mut self.key, waiter, offer)
+    }
+}
+
+/// The state of an async send.
+pub(crate) struct Sending<H: Deref<Target: Endpoint>>(Polled<SendCall<H, Option<ValueOf<H>>>>);
+
+/// The state of an async receive.
+pub(crate) struct Receiving<H: Deref<Target: Endpoint>>(Polled<RecvCall<H>>);
+
+impl<H: Deref<Target: Endpoint>> Sending<H> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn new(channel: H, value: ValueOf<H>, kind: Kind) -> Self {
+        Self(Polled::new(Call::new(channel, Some(value)), kind))
+    }
+
+    #[inline]
+    pub(crate) fn channel(&self) -> &H::Target {
+        &self.0.operation.channel
+    }
+
+    /// Fails, with the value, if the channel is closed.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
+        match self.0.operation.outcome {
+            Err(TryError::NotReady) => ready!(self.0.poll(cx)),
+            Err(TryError::Closed) => panic!("polled after it failed"),
+            Ok(()) => {}
+        }
+        Poll::Ready(self.0.operation.slot.take().map_or(Ok(()), Err))
+    }
+
+    /// The value, unless it has been delivered.
+    pub(crate) fn cancel(&mut self) -> Option<ValueOf<H>> {
+        self.0.cancel();
+        self.0.operation.slot.take()
+    }
+}
+
+impl<H: Deref<Target: Endpoint>> Receiving<H> {
+    #[inline(always)]
+    pub(crate) fn new(channel: H, kind: Kind) -> Self {
+        Self(Polled::new(Call::new(channel, None), kind))
+    }
+
+    /// May be polled again for the next value. `closed` makes the error.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn poll<E>(
+        &mut self,
+        cx: &mut Context<'_>,
+        closed: impl FnOnce(&H::Target) -> E,
+    ) -> Poll<Result<ValueOf<H>, E>> {
+        ready!(self.0.poll(cx));
+        let call = &mut self.0.operation;
+        Poll::Ready(call.slot.take().ok_or_else(|| closed(&call.channel)))
     }
 }

@@ -5,8 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::thread;
 
-use super::{Closing, Control};
-use crate::flavour::Leftovers;
+use super::{Closing, Control, Leftovers};
 use crate::sync::{AtomicUsize, Ordering};
 use crate::wait::Direction;
 
@@ -55,7 +54,7 @@ impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
 
     #[inline]
     fn count(channel: &C) -> &AtomicUsize {
-        channel.lifecycle().handles(if SENDS {
+        channel.handles(if SENDS {
             Direction::Send
         } else {
             Direction::Recv
@@ -86,7 +85,7 @@ impl<C: Control + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
             return;
         }
         if self.reports_panic && thread::panicking() {
-            self.lifecycle().note_sender_panic();
+            self.note_sender_panic();
         }
         // AcqRel pairs with the same in other halves: all that they did comes before the close.
         if Self::count(self).fetch_sub(1, Ordering::AcqRel) == 1 {

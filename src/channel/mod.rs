@@ -1,130 +1,144 @@
-//! A channel as its handles see it: a flavour, a lifecycle, and calls that may wait.
+//! The channel: a buffer and its waiters under one lock.
+//!
+//! A call locks the channel, moves its value, serves the waiters whose turn that makes it, and wakes
+//! them after unlocking. [`send`], [`recv`] and [`waiting`] hold all of that.
+//!
+//! The first few values live inline. Beyond them the buffer becomes a [`Queue`] whose consuming end
+//! has a second lock, so that a sender and a receiver can stream without meeting.
+//!
+//! 1. Whoever holds the lock serves the waiters before it returns, by way of `unlock`.
+//! 2. Each end of a `Queue` has an allowance: a number of values that it may move with nobody to
+//!    wake or overtake. Taking the lock for anything else ends the producer's. A sender that goes to
+//!    sleep ends the consumer's.
+//! 3. A value moves only to a receiver that is certain to return it, and a buffered send completes
+//!    without its caller only if it cannot be cancelled.
+//! 4. No user code runs, and nothing is allocated or freed, under a lock.
+//! 5. Locks are taken in this order: the channel, the consumer, and then one of a select's.
 
 mod batch;
+mod buffer;
 mod call;
-mod control;
+mod close;
+mod endpoint;
 mod half;
-mod single;
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
-mod tests;
+mod observe;
+mod packet;
+mod recv;
+mod rendezvous;
+mod send;
+mod status;
+mod timer;
+mod waiting;
 
 use std::sync::Arc;
 
 pub(crate) use self::batch::{recv_many, recv_many_async, send_many, send_many_async};
-pub(crate) use self::call::{Arm, Call, Cargo, Endpoint, Incoming, Outgoing};
-pub(crate) use self::control::{Closing, Control, Lifecycle, closed_async};
+use self::buffer::{Buffer, Counts};
+pub(crate) use self::call::{Arm, Call, Receiving, RecvCall, SendCall, Sending, Slot};
+pub(crate) use self::close::{Closing, Leftovers, closed_async};
+pub(crate) use self::endpoint::{Control, Endpoint, force_send};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
-pub(crate) use self::single::{Receiving, Sending, force_send};
-use crate::flavour::{Buffered, Flavour, Gauge, Port, Timer, Unbuffered};
-use crate::sync::{Ordering, fence};
-use crate::wait::{Direction, Wakeups};
+pub use self::observe::Stats;
+pub(crate) use self::packet::{ErasedValue, Packet, SharedValue};
+pub(crate) use self::status::{Flavour, Status};
+pub(crate) use self::timer::Timer;
+use crate::error::Cause;
+use crate::queue::{Inline, Queue};
+use crate::sync::{AtomicUsize, Guard, Lock, OnceLock};
+use crate::wait::Waiters;
 
+/// Why no value moved.
+///
+/// It is a word wide: a byte would split the value that shares a `Result` with it, and make each
+/// copy of that stall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
+pub(crate) enum TryError {
+    NotReady,
+    Closed,
+}
+
+/// What every send writes comes first. What a streaming receiver reads comes last, on another
+/// cache line.
+#[repr(C)]
 pub(crate) struct Channel<T> {
-    kind: Kind<T>,
-    lifecycle: Lifecycle,
+    /// How many senders and receivers there are.
+    handles: [AtomicUsize; 2],
+    counts: Counts,
+    state: Lock<State<T>>,
+    status: Status,
+    /// Set once the buffer has outgrown its inline slots.
+    queue: OnceLock<Arc<Queue<T>>>,
 }
 
-enum Kind<T> {
-    Buffered(Box<Buffered<T>>),
-    Unbuffered(Box<Unbuffered<T>>),
-    Timer(Box<Timer<T>>),
+#[repr(C)]
+struct State<T> {
+    buffer: Buffer<T>,
+    /// Whether `status` shows any waiter.
+    has_published_waiters: bool,
+    /// Whether the consumer is known to have no allowance, and to take none (rule 2).
+    is_consumer_stopped: bool,
+    waiters: Waiters,
+    /// By a waiter's key: the value that it offers, or has been handed.
+    packets: Vec<Option<Packet<T>>>,
+    cause: Option<Cause>,
 }
+
+type Locked<'a, T> = Guard<'a, State<T>>;
 
 impl<T> Channel<T> {
     /// Both halves of a new channel. `None` for no limit.
     #[inline]
     pub(crate) fn open(capacity: Option<usize>) -> (SendHalf<Self>, RecvHalf<Self>) {
-        let channel = Self::new(match capacity {
-            Some(0) => Kind::Unbuffered(Box::new(Unbuffered::new())),
-            _ => Kind::Buffered(Box::new(Buffered::new(capacity))),
-        });
-        (
-            SendHalf::counted(channel.clone()),
-            RecvHalf::counted(channel),
-        )
+        let flavour = match capacity {
+            None => Flavour::Unbounded,
+            Some(0) => Flavour::Rendezvous,
+            Some(_) => Flavour::Bounded,
+        };
+        let status = Status::new(flavour, capacity.unwrap_or(usize::MAX));
+        let channel = Self::new(status, Buffer::Inline(Inline::new()));
+        let sender = SendHalf::counted(channel.clone());
+        (sender, RecvHalf::counted(channel))
     }
 
-    /// The clock is the sender, and never leaves.
-    pub(crate) fn timer(timer: Timer<T>) -> RecvHalf<Self> {
-        RecvHalf::counted(Self::new(Kind::Timer(Box::new(timer))))
-    }
-
-    #[inline]
-    fn new(kind: Kind<T>) -> Arc<Self> {
-        let lifecycle = Lifecycle::new();
-        Arc::new(Self { kind, lifecycle })
-    }
-
-    #[inline]
-    fn flavour(&self) -> &dyn Flavour<Value = T> {
-        match &self.kind {
-            Kind::Buffered(flavour) => &**flavour,
-            Kind::Unbuffered(flavour) => &**flavour,
-            Kind::Timer(flavour) => &**flavour,
-        }
-    }
-}
-
-impl<T> Control for Channel<T> {
-    #[inline]
-    fn gauge(&self) -> &dyn Gauge {
-        self.flavour()
-    }
-
-    #[inline]
-    fn lifecycle(&self) -> &Lifecycle {
-        &self.lifecycle
-    }
-
-    #[inline]
-    fn is_rendezvous(&self) -> bool {
-        matches!(self.kind, Kind::Unbuffered(_))
-    }
-
-    fn is_timer(&self) -> bool {
-        matches!(self.kind, Kind::Timer(_))
-    }
-
-    fn is_never(&self) -> bool {
-        matches!(&self.kind, Kind::Timer(timer) if timer.is_never())
-    }
-
-    #[inline]
-    fn looks_ready(&self, direction: Direction) -> bool {
-        match &self.kind {
-            Kind::Buffered(buffered) => buffered.looks_ready(direction),
-            _ => self.gauge().looks_ready(direction),
-        }
-    }
-
-    fn close(&self, closing: Closing) -> bool {
-        let mut wakeups = Wakeups::default();
-        let (was_open, backlog) = self
-            .lifecycle
-            .close(closing.cause, &mut wakeups, |wakeups| {
-                self.flavour().close(closing.leftovers, wakeups)
-            });
-        // Pairs with the fence in `Control::is_closed`, to order closing with the user's atomics.
-        fence(Ordering::SeqCst);
-        drop(wakeups);
-        drop(backlog);
-        was_open
-    }
-}
-
-impl<T> Endpoint for Channel<T> {
-    type Value = T;
-
-    #[inline]
-    fn port(&self) -> &dyn Port<Value = T> {
-        self.flavour()
+    /// The clock is the sender, and never leaves. With no timer, nothing is ever delivered.
+    pub(crate) fn timer(timer: Option<Timer<T>>) -> RecvHalf<Self> {
+        RecvHalf::counted(match timer {
+            Some(timer) => Self::new(Status::new(Flavour::Timer, 1), Buffer::Timer(timer)),
+            None => Self::new(
+                Status::new(Flavour::Never, 0),
+                Buffer::Inline(Inline::new()),
+            ),
+        })
     }
 
     #[inline(always)]
-    fn buffered(&self) -> Option<&Buffered<T>> {
-        match &self.kind {
-            Kind::Buffered(buffered) => Some(buffered),
-            _ => None,
+    fn new(status: Status, buffer: Buffer<T>) -> Arc<Self> {
+        Arc::new(Self {
+            handles: [AtomicUsize::new(1), AtomicUsize::new(1)],
+            counts: Counts::default(),
+            state: Lock::new(State {
+                buffer,
+                has_published_waiters: false,
+                is_consumer_stopped: false,
+                waiters: Waiters::default(),
+                packets: Vec::new(),
+                cause: None,
+            }),
+            status,
+            queue: OnceLock::new(),
+        })
+    }
+
+    /// Locks the channel for anything but a push within the producer's allowance.
+    #[inline]
+    fn lock(&self) -> Locked<'_, T> {
+        let mut state = self.state.lock();
+        match &mut state.buffer {
+            Buffer::Inline(_) => {}
+            Buffer::Queue(producer) => producer.allow(0),
+            Buffer::Timer(_) => return self.fire_if_due(state),
         }
+        state
     }
 }

@@ -74,14 +74,3 @@ impl<const SENDS: bool> Deref for Erased<SENDS> {
         &self.half
     }
 }
-
-/// A typed channel, seen as one that moves `AnyValue`s.
-#[repr(transparent)]
-pub(super) struct Erasing<T>(pub(super) Channel<T>);
-
-impl<T> Erasing<T> {
-    pub(super) fn from_ref(channel: &Channel<T>) -> &Self {
-        // SAFETY: `repr(transparent)` gives both types one layout.
-        unsafe { &*ptr::from_ref(channel).cast() }
-    }
-}

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use super::{AnyChannel, AnyValue};
 use crate::channel::{Channel, Endpoint, Receiving, Sending};
 use crate::error::{ChannelError, Refused};
+use crate::wait::Kind;
 
 /// The future that was `started`, or else the error that kept it from starting.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -24,7 +25,7 @@ pub(super) fn checked<R>(
 pub(super) fn recv<E: Endpoint + ?Sized>(
     channel: Result<&E, ChannelError>,
 ) -> impl Future<Output = Result<E::Value, ChannelError>> + Unpin {
-    CheckedRecv(channel.map(Receiving::new))
+    CheckedRecv(channel.map(|channel| Receiving::new(channel, Kind::Notify)))
 }
 
 /// Named, unlike the batch futures, so that its fast path is always inlined.
@@ -61,7 +62,7 @@ macro_rules! send_future {
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub(super) fn new(channel: Result<&'a $channel, ChannelError>, value: $value) -> Self {
                 Self(match channel {
-                    Ok(channel) => CheckedSend::Started(Sending::new(channel, value)),
+                    Ok(channel) => CheckedSend::Started(Sending::new(channel, value, Kind::Notify)),
                     Err(error) => CheckedSend::Refused(Some(Refused::new(error, value))),
                 })
             }

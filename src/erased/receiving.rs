@@ -10,9 +10,7 @@ use crate::wait::{Direction, Wait};
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn recv<T>(channel: Checked<'_, Channel<T>>, wait: &Wait) -> Result<T, ChannelError> {
     let channel = channel?;
-    channel.recv(wait, move |miss| {
-        channel.explain(miss, Direction::Recv, wait)
-    })
+    (channel.recv(wait)).map_err(|error| channel.explain(error, Direction::Recv, wait))
 }
 
 fn recv_many<E: Endpoint + ?Sized>(
@@ -169,7 +167,10 @@ macro_rules! receiving_methods {
             /// Whether a `try_recv` of the right type would succeed now.
             pub fn can_recv(&self) -> bool {
                 self.source()
-                    .is_ok_and(|channel| channel.gauge().level().can_recv)
+                    .is_ok_and(|channel| match channel.status().is_rendezvous() {
+                        true => channel.is_ready_and_open(Direction::Recv),
+                        false => channel.snapshot().len() > 0,
+                    })
             }
 
             #[inline(always)]

@@ -13,8 +13,8 @@ use crate::wait::{Direction, Wait};
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn send<T>(channel: Checked<'_, Channel<T>>, value: T, wait: &Wait) -> Result<(), Refused<T>> {
     match channel {
-        Ok(channel) => channel.send(value, wait, move |miss, value| {
-            Refused::new(channel.explain(miss, Direction::Send, wait), value)
+        Ok(channel) => channel.send(value, wait, move |error, value| {
+            Refused::new(channel.explain(error, Direction::Send, wait), value)
         }),
         Err(error) => Err(Refused::new(error, value)),
     }
@@ -218,8 +218,9 @@ macro_rules! sending_methods {
 
             /// Whether a `try_send` of the right type would succeed now.
             pub fn can_send(&self) -> bool {
-                self.sending()
-                    .is_ok_and(|half| half.gauge().level().can_send)
+                self.destination().is_ok_and(|channel| {
+                    !channel.status().is_timer() && channel.is_ready_and_open(Direction::Send)
+                })
             }
 
             #[inline(always)]

@@ -55,7 +55,8 @@ macro_rules! closing_methods {
         /// As [`close_with`](Self::close_with), and drops the buffered values.
         ///
         /// # Panics
-        /// If a value's `Drop` does. Every waiter has been released by then; the other values leak.
+        /// If a value's `Drop` does. Every waiter has been released by then, and every other
+        /// value dropped. Only the first panic goes on.
         ///
         /// ```
         /// let (tx, rx) = anychan::bounded(2);
@@ -79,19 +80,20 @@ macro_rules! closing_methods {
         /// Whether the channel is closed, so that sends fail. Values may remain to be received.
         /// A holder of a timer refuses sends even while it is open.
         pub fn is_closed(&self) -> bool {
-            self.control().is_some_and(Control::is_closed)
+            self.control()
+                .is_some_and(|channel| channel.snapshot().is_closed)
         }
 
-        /// Counts of values, handles and waiting parties. Keeping them costs a send or receive
-        /// nothing. Reading them briefly takes a lock that those need only on a timer, or if a
-        /// party or a kept [`Select`](crate::Select) is waiting.
+        /// Counts of values, handles and waiters. Reading them locks the channel only if it is a
+        /// timer, or if a stream or a long [`Select`](crate::Select) is waiting on it.
         pub fn stats(&self) -> Stats {
             self.control().map(Control::stats).unwrap_or_default()
         }
 
         /// Identifies the channel among all that exist now.
         pub fn id(&self) -> ChannelId {
-            self.control().map_or(ChannelId(0), Control::id)
+            self.control()
+                .map_or(ChannelId(0), |channel| channel.status().id())
         }
     };
 }
@@ -102,8 +104,7 @@ macro_rules! common_methods {
         const _: () = {
             use std::error::Error;
 
-            use $crate::channel::{Closing, Control, closed_async};
-            use $crate::flavour::{Leftovers, Level};
+            use $crate::channel::{Closing, Control, Flavour, Leftovers, closed_async};
             use $crate::{Cause, ChannelError, ChannelId, Stats, WeakHandle};
 
             impl$(<$value>)? $handle$(<$value>)? {
@@ -124,10 +125,10 @@ macro_rules! common_methods {
 
                 /// How many values are buffered.
                 ///
-                /// The answer is exact, so the call briefly stops both sides. To watch a busy
-                /// channel, use [`stats`](Self::stats).
+                /// The call takes no lock. "Empty" and "full" are always exact. While other threads
+                /// both send and receive, a length far from either may be an estimate.
                 pub fn len(&self) -> usize {
-                    self.level().len
+                    self.control().map_or(0, |channel| channel.snapshot().len())
                 }
 
                 /// Whether no value is buffered. Always true of an unbuffered channel.
@@ -137,12 +138,15 @@ macro_rules! common_methods {
 
                 /// Whether the buffer has no room. Always true of an unbuffered channel.
                 pub fn is_full(&self) -> bool {
-                    self.level().is_full
+                    self.control().is_some_and(|channel| channel.snapshot().is_full())
                 }
 
                 /// How many values may be buffered; `None` if there is no limit.
                 pub fn capacity(&self) -> Option<usize> {
-                    self.control().map_or(Some(0), |channel| channel.gauge().capacity())
+                    self.control().map_or(Some(0), |channel| {
+                        let is_bounded = channel.status().flavour != Flavour::Unbounded;
+                        is_bounded.then(|| channel.snapshot().capacity)
+                    })
                 }
 
                 /// Changes the capacity of a bounded channel. Growing wakes senders. Shrinking
@@ -159,18 +163,16 @@ macro_rules! common_methods {
                 /// ```
                 pub fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
                     let channel = self.control().ok_or(ChannelError::UNINITIALIZED)?;
-                    channel.gauge().set_capacity(capacity)
+                    channel.set_capacity(capacity)
                 }
 
                 /// Whether both handles belong to one channel. All of [`never`](crate::never)'s
                 /// count as one.
                 pub fn same_channel(&self, other: &Self) -> bool {
                     let both = self.control().zip(other.control());
-                    both.is_some_and(|(a, b)| a.id() == b.id() || a.is_never() && b.is_never())
-                }
-
-                fn level(&self) -> Level {
-                    self.control().map(|channel| channel.gauge().level()).unwrap_or_default()
+                    both.map(|(a, b)| (a.status(), b.status())).is_some_and(|(a, b)| {
+                        a.id() == b.id() || [a.flavour, b.flavour] == [Flavour::Never; 2]
+                    })
                 }
             }
         };

@@ -6,9 +6,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::Handle;
-use crate::channel::{Closing, Control};
+use crate::channel::{Closing, Control, Leftovers, Stats};
 use crate::error::Cause;
-use crate::flavour::{Leftovers, Stats};
 use crate::wait::ChannelId;
 
 /// A handle of type `H` that counts as neither sender nor receiver. Made by `downgrade`.

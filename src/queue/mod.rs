@@ -1,16 +1,29 @@
 //! Storage for values. Knows nothing of closing or waiting.
 
 #[allow(unsafe_code)]
-mod cursor;
-#[allow(unsafe_code)]
-mod fifo;
-#[allow(unsafe_code)]
-mod pocket;
+mod inline;
 #[allow(unsafe_code)]
 mod ring;
+#[allow(unsafe_code)]
+mod spsc;
 #[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
 mod tests;
 
-pub(crate) use cursor::Backlog;
-pub(crate) use fifo::{Back, Extra, Front, Queue};
-pub(crate) use pocket::Pocket;
+use std::panic::{self, AssertUnwindSafe};
+use std::thread;
+
+pub(crate) use inline::Inline;
+pub(crate) use ring::Ring;
+pub(crate) use spsc::{Backlog, Consumer, Producer, Queue};
+
+/// Calls `drop_next` until it returns false, even if some of the calls panic. The first panic then
+/// reaches the caller, unless that would abort a thread that is already unwinding.
+fn drop_all(drop_next: &mut dyn FnMut() -> bool) {
+    let mut first_panic = None;
+    while let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| while drop_next() {})) {
+        first_panic.get_or_insert(panic);
+    }
+    if let Some(panic) = first_panic.filter(|_| !thread::panicking()) {
+        panic::resume_unwind(panic);
+    }
+}

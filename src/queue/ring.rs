@@ -1,57 +1,41 @@
 //! One allocation of slots, and its link to the next.
 
 use std::alloc::{self, Layout};
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
-use crate::sync::{AtomicPtr, AtomicU64, note_free, tuned};
+use crate::sync::{AtomicPtr, AtomicU64, Ordering, note_free, tuned};
 
-/// Where the producer announces the next ring.
-pub(super) struct Link {
+/// Sits before the slots, and off their cache lines.
+#[repr(C)]
+struct Header {
     /// Null until the producer has moved on.
-    pub(super) next: AtomicPtr<Header>,
+    next: AtomicPtr<Header>,
     /// The first position in `next`.
-    pub(super) start: AtomicU64,
-}
-
-impl Link {
-    pub(super) fn new() -> Self {
-        Self {
-            next: AtomicPtr::new(ptr::null_mut()),
-            start: AtomicU64::new(0),
-        }
-    }
-}
-
-/// Sits directly before the slots.
-pub(super) struct Header {
-    pub(super) link: Link,
+    end: AtomicU64,
     slots: usize,
+    _gap: [usize; 5],
 }
 
-/// A power-of-two number of slots, in which position `p` has slot `p % slots`. A plain pointer:
-/// the queue tracks which slots hold values, and when to free it.
-pub(super) struct Ring<T> {
-    first_slot: NonNull<T>,
-    /// One less than the number of slots, wrapping for [`Ring::NONE`].
-    mask: usize,
-}
-
-impl<T> Clone for Ring<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Ring<T> {}
+/// A ring that holds no value and is not yet part of a queue.
+pub(crate) struct Ring<T>(RawRing<T>);
 
 impl<T> Ring<T> {
-    /// Stands in until the first value is stored. It has no slots and no header.
-    pub(super) const NONE: Self = Self {
-        first_slot: NonNull::dangling(),
-        mask: usize::MAX,
-    };
-
-    const SLOTS_OFFSET: usize = size_of::<Header>().next_multiple_of(align_of::<T>());
+    /// The number of slots for the ring that follows one of `slots`, in a queue of `capacity`.
+    ///
+    /// The last ring is all that a drained queue keeps, so rings stop growing at 32 KiB, or, for
+    /// larger values, at 1,024 slots or 1 MiB.
+    pub(crate) fn size_after(slots: usize, capacity: usize) -> usize {
+        let cached = Self::slots_in(32 << 10);
+        let largest = cached.max(Self::slots_in(1 << 20).min(1024));
+        let mut wanted = slots.max(1).saturating_mul(tuned(4, 2));
+        if wanted >= capacity {
+            // Slack, where it fits the cache, keeps a full queue's ends off each other's lines.
+            let roomy = capacity.saturating_mul(tuned(2, 1));
+            wanted = roomy.min(cached).max(capacity);
+        }
+        wanted.min(largest).next_power_of_two()
+    }
 
     /// The most slots that fit in `bytes`, as a power of two and at least one.
     const fn slots_in(bytes: usize) -> usize {
@@ -62,33 +46,10 @@ impl<T> Ring<T> {
         }
     }
 
-    /// The size of the ring to follow this one in a queue of `capacity`.
-    ///
-    /// The last ring is all that a drained queue keeps, so rings stop growing at 32 KiB, or, for
-    /// larger values, at 1,024 slots or 1 MiB.
-    pub(super) fn next_size(self, capacity: usize) -> usize {
-        let cached = Self::slots_in(32 << 10);
-        let largest = cached.max(Self::slots_in(1 << 20).min(1024));
-        let mut wanted = self.slots().saturating_mul(4);
-        if wanted >= capacity {
-            // Slack, where it fits the cache, keeps a full queue's ends off each other's lines.
-            let roomy = capacity.saturating_mul(tuned(2, 1));
-            wanted = roomy.min(cached).max(capacity);
-        }
-        let slots = wanted.min(largest).next_power_of_two();
-        slots.max(Self::slots_in(64))
-    }
-
-    fn layout(slots: usize) -> Layout {
-        let slots = Layout::array::<T>(slots);
-        let whole = slots.and_then(|slots| Layout::new::<Header>().extend(slots));
-        whole.expect("a ring is 1 MiB or one value at most").0
-    }
-
-    /// `slots` must be a power of two.
-    pub(super) fn allocate(slots: usize) -> Self {
+    /// Panics unless `slots` is a power of two.
+    pub(crate) fn new(slots: usize) -> Self {
         assert!(slots.is_power_of_two());
-        let layout = Self::layout(slots);
+        let layout = RawRing::<T>::layout(slots);
         // SAFETY: the layout includes the header, so its size is not zero.
         let Some(memory) = NonNull::new(unsafe { alloc::alloc(layout) }) else {
             alloc::handle_alloc_error(layout)
@@ -97,16 +58,64 @@ impl<T> Ring<T> {
         // SAFETY: the memory is fresh and starts with room for a header, which the write fills in.
         unsafe {
             header.write(Header {
-                link: Link::new(),
+                next: AtomicPtr::new(ptr::null_mut()),
+                end: AtomicU64::new(0),
                 slots,
+                _gap: [0; 5],
             });
-            Self::from_header(header)
+            Self(RawRing::from_header(header))
         }
     }
 
+    /// Makes freeing the ring the caller's job.
+    pub(super) fn into_raw(self) -> RawRing<T> {
+        ManuallyDrop::new(self).0
+    }
+}
+
+impl<T> Drop for Ring<T> {
+    fn drop(&mut self) {
+        // SAFETY: this is the only pointer to the ring.
+        unsafe { self.0.free() };
+    }
+}
+
+/// A power-of-two number of slots, in which position `p` has slot `p % slots`. A plain pointer:
+/// the queue tracks which slots hold values, and when to free it.
+pub(super) struct RawRing<T> {
+    first_slot: NonNull<T>,
+    mask: usize,
+}
+
+// SAFETY: a ring is only a place to move values in and out of, so `T: Send` is all that it needs.
+unsafe impl<T: Send> Send for RawRing<T> {}
+
+impl<T> Clone for RawRing<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for RawRing<T> {}
+
+impl<T> PartialEq for RawRing<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.first_slot == other.first_slot
+    }
+}
+
+impl<T> RawRing<T> {
+    const SLOTS_OFFSET: usize = size_of::<Header>().next_multiple_of(align_of::<T>());
+
+    fn layout(slots: usize) -> Layout {
+        let slots = Layout::array::<T>(slots);
+        let whole = slots.and_then(|slots| Layout::new::<Header>().extend(slots));
+        whole.expect("a ring is 1 MiB or one value at most").0
+    }
+
     /// # Safety
-    /// `header` came from [`Ring::header`] of a `Ring<T>` that has not been freed.
-    pub(super) unsafe fn from_header(header: NonNull<Header>) -> Self {
+    /// `header` starts a ring of `T` that has not been freed.
+    unsafe fn from_header(header: NonNull<Header>) -> Self {
         // SAFETY: the header is live, and `Layout::extend` put the slots at this offset.
         unsafe {
             Self {
@@ -116,44 +125,77 @@ impl<T> Ring<T> {
         }
     }
 
-    /// `None` for [`Ring::NONE`].
     #[inline]
-    pub(super) fn header(self) -> Option<NonNull<Header>> {
-        let header = self
-            .first_slot
-            .as_ptr()
-            .wrapping_byte_sub(Self::SLOTS_OFFSET);
-        NonNull::new(header.cast()).filter(|_| self.slots() != 0)
+    fn header(self) -> *mut Header {
+        let first_slot = self.first_slot.as_ptr();
+        first_slot.wrapping_byte_sub(Self::SLOTS_OFFSET).cast()
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn slots(self) -> usize {
-        self.mask.wrapping_add(1)
-    }
-
-    /// Differs between rings that are allocated at the same time.
-    #[inline(always)]
-    pub(super) fn id(self) -> usize {
-        self.first_slot.addr().get()
+        self.mask + 1
     }
 
     /// The slot of `position`, and how many slots lie between it and the end of the allocation.
-    #[inline(always)]
+    #[inline]
     pub(super) fn slot(self, position: u64) -> (*mut T, usize) {
         let index = position as usize & self.mask;
         let slot = self.first_slot.as_ptr().wrapping_add(index);
-        (slot, self.slots().wrapping_sub(index))
+        (slot, self.slots() - index)
+    }
+
+    /// Announces that the positions from `end` on are in `next`.
+    ///
+    /// # Safety
+    /// This ring has not been freed. It may be freed by another thread as soon as it is linked.
+    pub(super) unsafe fn link(self, end: u64, next: Self) {
+        let header = self.header();
+        // SAFETY: the header is live until the second store, which is the last access to it.
+        unsafe {
+            // Release pairs with the Acquire in `next`, and publishes the Relaxed store too.
+            (*header).end.store(end, Ordering::Relaxed);
+            (*header).next.store(next.header(), Ordering::Release);
+        }
+    }
+
+    /// What `link` has announced, if anything.
+    ///
+    /// # Safety
+    /// Neither this ring nor the next has been freed.
+    #[inline]
+    pub(super) unsafe fn next(self) -> Option<(u64, Self)> {
+        // SAFETY: the caller vouches for both rings, and `link` takes only rings of `T`.
+        unsafe {
+            let header = &*self.header();
+            // Acquire pairs with the Release in `link`: the next header and `end` are written.
+            let next = NonNull::new(header.next.load(Ordering::Acquire))?;
+            Some((header.end.load(Ordering::Relaxed), Self::from_header(next)))
+        }
     }
 
     /// # Safety
     /// The ring has not been freed and is not used again. Values still in it leak.
     pub(super) unsafe fn free(self) {
-        if let Some(header) = self.header() {
-            note_free(self.first_slot.as_ptr(), self.slots());
-            // SAFETY: `allocate` made this header, with this layout.
+        note_free(self.first_slot.as_ptr(), self.slots());
+        // SAFETY: `Ring::new` made this header, with this layout.
+        unsafe {
+            self.header().drop_in_place();
+            alloc::dealloc(self.header().cast(), Self::layout(self.slots()));
+        }
+    }
+
+    /// Frees this ring and those linked after it, up to but not including `stop`.
+    ///
+    /// # Safety
+    /// As for `free`, for each of those rings. `stop` is only compared, so it may be gone by now.
+    pub(super) unsafe fn free_until(self, stop: Option<Self>) {
+        let (mut header, stop) = (self.header(), stop.map(Self::header));
+        while let Some(spent) = NonNull::new(header).filter(|_| Some(header) != stop) {
+            // SAFETY: the caller vouches for every ring, and each is read before it is freed.
             unsafe {
-                header.drop_in_place();
-                alloc::dealloc(header.as_ptr().cast(), Self::layout(self.slots()));
+                // Relaxed: the caller has seen these links, or has seen the producer go.
+                header = spent.as_ref().next.load(Ordering::Relaxed);
+                Self::from_header(spent).free();
             }
         }
     }

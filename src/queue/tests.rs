@@ -6,92 +6,86 @@ use std::thread;
 
 use fastrand::Rng;
 
-use super::Queue;
+use super::{Inline, Producer, Ring};
 
 /// Counts its copies through the `Rc`, and fills `WORDS` with its number.
 #[derive(Clone, Debug, PartialEq)]
 struct Value<const WORDS: usize>(Rc<()>, [u64; WORDS]);
 
-struct Twins<const WORDS: usize> {
-    queue: Queue<Value<WORDS>, ()>,
+fn new_producer<T>() -> Producer<T> {
+    Producer::new(Ring::new(1), usize::MAX)
+}
+
+/// Allows as many of `count` pushes as fit in one ring, and at least one.
+fn make_room<T>(producer: &mut Producer<T>, count: usize) {
+    producer.look();
+    if producer.vacant() == 0 {
+        let slots = Ring::<T>::size_after(producer.slots(), usize::MAX);
+        producer.link(Ring::new(slots.min(16)));
+    }
+    producer.allow(count);
+}
+
+struct Compared<const WORDS: usize> {
+    producer: Producer<Value<WORDS>>,
     model: VecDeque<Value<WORDS>>,
-    capacity: usize,
     pushed: u64,
     witness: Rc<()>,
 }
 
-impl<const WORDS: usize> Twins<WORDS> {
-    fn room(&self) -> usize {
-        self.capacity.saturating_sub(self.model.len())
+impl<const WORDS: usize> Compared<WORDS> {
+    fn next_value(&mut self) -> Value<WORDS> {
+        let value = Value(self.witness.clone(), [self.pushed; WORDS]);
+        self.pushed += 1;
+        self.model.push_back(value.clone());
+        value
     }
 
-    fn value(&self, offset: usize) -> Value<WORDS> {
-        Value(self.witness.clone(), [self.pushed + offset as u64; WORDS])
-    }
-
-    fn push(&mut self) {
-        let mut back = self.queue.back();
-        if !back.knows_of_room() {
-            assert_eq!(back.refresh(self.capacity), self.room());
+    fn push(&mut self, allowance: usize) {
+        if !self.producer.can_push() {
+            make_room(&mut self.producer, allowance);
         }
-        assert_eq!(back.knows_of_room(), self.room() > 0);
-        if back.knows_of_room() {
-            back.push(self.value(0));
-            self.model.push_back(self.value(0));
-            self.pushed += 1;
-        }
+        let value = self.next_value();
+        self.producer.push(value);
     }
 
     fn push_many(&mut self, count: usize) {
-        let mut values: VecDeque<_> = (0..count).map(|offset| self.value(offset)).collect();
-        let fitting = count.min(self.room());
-        self.model.extend(values.iter().take(fitting).cloned());
-        self.pushed += fitting as u64;
-        let mut back = self.queue.back();
-        while !values.is_empty() && back.refresh(self.capacity) > 0 {
-            assert!(back.push_some(&mut values) > 0);
+        let mut values: VecDeque<_> = (0..count).map(|_| self.next_value()).collect();
+        while !values.is_empty() {
+            make_room(&mut self.producer, 7);
+            self.producer.push_many(&mut values);
         }
-        assert_eq!(values.len(), count - fitting);
     }
 
-    fn pop(&mut self) {
-        let mut front = self.queue.front();
-        if !front.knows_of_value() {
-            assert_eq!(front.refresh(), self.model.len());
+    fn pop(&mut self, allowance: usize) {
+        let mut consumer = self.producer.queue().consumer();
+        if !consumer.can_pop() {
+            let share = consumer.look(|_| allowance);
+            assert_eq!(share, allowance.min(self.model.len()));
         }
-        let popped = front.knows_of_value().then(|| front.pop());
+        let popped = consumer.can_pop().then(|| consumer.pop());
         assert_eq!(popped, self.model.pop_front());
     }
 
     fn pop_many(&mut self, limit: usize) {
-        let mut values = Vec::new();
-        let count = self.queue.front().pop_many(&mut values, limit);
-        assert_eq!(count, limit.min(self.model.len()));
-        assert!(self.model.drain(..count).eq(values));
+        let mut values = Vec::with_capacity(limit);
+        let queue = self.producer.queue();
+        queue.consumer().pop_many(&mut values, limit);
+        assert!(self.model.drain(..limit.min(self.model.len())).eq(values));
     }
 
     fn step(&mut self, rng: &mut Rng) {
         match rng.u8(..100) {
-            0..30 => self.push(),
-            30..60 => self.pop(),
+            0..30 => self.push(rng.usize(1..20)),
+            30..60 => self.pop(rng.usize(1..20)),
             60..72 => self.push_many(rng.usize(..40)),
             72..84 => self.pop_many(rng.usize(..40)),
-            84..90 => assert_eq!(self.queue.back().glance(self.capacity), self.room()),
-            90..96 => assert_eq!(self.queue.front().glance(), self.model.len()),
-            96..99 => {
-                self.capacity = rng.choice([1, 2, 3, 16, 100, usize::MAX]).unwrap();
-                self.queue.back().forget_room();
-            }
-            _ => {
-                let (mut back, mut front) = self.queue.both();
-                drop(front.cut_off(&mut back));
-                self.model.clear();
-            }
+            84..90 => assert_eq!(self.producer.look(), self.model.len()),
+            _ => self.producer.queue().free_spent_rings(),
         }
-        let len = self.model.len();
-        assert_eq!(self.queue.len(), len);
-        assert_eq!(self.queue.pushed(), self.pushed);
-        assert_eq!(self.queue.popped(), self.pushed - len as u64);
+        let (queue, len) = (self.producer.queue(), self.model.len());
+        assert_eq!((queue.len(), queue.pushed()), (len, self.pushed));
+        assert_eq!(queue.popped(), self.pushed - len as u64);
         assert_eq!(Rc::strong_count(&self.witness), 1 + 2 * len);
     }
 }
@@ -99,39 +93,66 @@ impl<const WORDS: usize> Twins<WORDS> {
 fn agrees_with_a_deque<const WORDS: usize>() {
     for seed in 0..if cfg!(miri) { 2 } else { 50 } {
         let mut rng = Rng::with_seed(seed);
-        let mut twins = Twins::<WORDS> {
-            queue: Queue::new(),
+        let mut compared = Compared::<WORDS> {
+            producer: new_producer(),
             model: VecDeque::new(),
-            capacity: usize::MAX,
             pushed: 0,
             witness: Rc::new(()),
         };
-        (0..400).for_each(|_| twins.step(&mut rng));
-        let witness = Rc::downgrade(&twins.witness);
-        drop(twins);
-        assert_eq!(witness.strong_count(), 0, "seed {seed}");
+        (0..400).for_each(|_| compared.step(&mut rng));
+        let queue = compared.producer.queue().clone();
+        if seed % 2 == 0 {
+            assert_eq!(compared.producer.into_backlog().len(), compared.model.len());
+            assert_eq!(queue.consumer().look(|len| len), 0);
+            queue.free_spent_rings();
+        } else {
+            drop((compared.producer, queue));
+        }
+        let alive = Rc::strong_count(&compared.witness);
+        assert_eq!(alive, 1 + compared.model.len(), "seed {seed}");
     }
 }
 
 #[test]
-fn narrow_values_agree_with_a_deque() {
+fn narrow_and_wide_values_agree_with_a_deque() {
     agrees_with_a_deque::<1>();
-}
-
-#[test]
-fn values_that_start_in_a_ring_of_one_slot_agree_with_a_deque() {
     agrees_with_a_deque::<8>();
 }
 
-fn fill_and_drain<T: Clone + PartialEq>(value: T, count: usize) {
-    let queue = Queue::<T, ()>::new();
-    for _ in 0..count {
-        let mut back = queue.back();
-        back.refresh(usize::MAX);
-        back.push(value.clone());
+fn inline_agrees_with_a_deque<const WORDS: usize>(slots: usize) {
+    assert_eq!(Inline::<Value<WORDS>>::SLOTS, slots);
+    let (mut rng, witness) = (Rng::with_seed(1), Rc::new(()));
+    let (mut inline, mut model) = (Inline::new(), VecDeque::new());
+    for number in 0..200 {
+        if model.len() < slots && (rng.bool() || number == 199) {
+            let value = Value(witness.clone(), [number; WORDS]);
+            model.push_back(value.clone());
+            inline.push(value);
+        } else if let Some(expected) = model.pop_front() {
+            assert_eq!(inline.pop(), expected);
+        }
+        assert_eq!(inline.len(), model.len());
     }
-    let mut values = Vec::new();
-    assert_eq!(queue.front().pop_many(&mut values, usize::MAX), count);
+    drop(inline);
+    assert_eq!(Rc::strong_count(&witness), 1 + model.len());
+}
+
+#[test]
+fn inline_values_agree_with_a_deque() {
+    inline_agrees_with_a_deque::<0>(4);
+    inline_agrees_with_a_deque::<1>(3);
+    inline_agrees_with_a_deque::<5>(1);
+    inline_agrees_with_a_deque::<6>(0);
+}
+
+fn fill_and_drain<T: Clone + PartialEq>(value: T, count: usize) {
+    let mut producer = new_producer();
+    for _ in 0..count {
+        make_room(&mut producer, 1);
+        producer.push(value.clone());
+    }
+    let mut values = Vec::with_capacity(count);
+    (producer.queue().consumer()).pop_many(&mut values, usize::MAX);
     assert!(values == vec![value; count]);
 }
 
@@ -148,20 +169,23 @@ fn values_may_have_no_size_or_a_large_alignment() {
 #[test]
 fn values_keep_their_order_between_two_threads() {
     const COUNT: u32 = if cfg!(miri) { 200 } else { 200_000 };
-    let queue = Queue::<u32, ()>::new();
+    let mut producer = new_producer();
+    let queue = producer.queue().clone();
     thread::scope(|scope| {
         scope.spawn(|| {
             for number in 0..COUNT {
-                let mut back = queue.back();
-                back.refresh(usize::MAX);
-                back.push(number);
+                make_room(&mut producer, 1);
+                producer.push(number);
             }
         });
         for number in 0..COUNT {
-            while queue.front().refresh() == 0 {
+            let mut consumer = queue.consumer();
+            while consumer.look(|len| len) == 0 {
                 thread::yield_now();
             }
-            assert_eq!(queue.front().pop(), number);
+            assert_eq!(consumer.pop(), number);
+            drop(consumer);
+            queue.free_spent_rings();
         }
     });
 }

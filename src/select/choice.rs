@@ -1,18 +1,25 @@
 //! The select algorithm, for the macros and for `Select` alike.
 //!
-//! 1. Attempt the arms in random order; the first that completes wins.
-//! 2. If none does, open the claim and enlist every arm. From now on one partner may complete one
-//!    unbuffered arm, and any channel may wake the select.
-//! 3. Once awake, close the claim and withdraw every arm. Unless a partner won, go back to 1.
-//! 4. Pass on the wake-ups that losing arms received.
+//! 1. Try the arms in random order; the first that completes wins.
+//! 2. If none does, register every arm. Any channel may now wake the select, and one partner may
+//!    claim it and complete one unbuffered arm.
+//! 3. Once awake, close the claim. Unless a partner won it, go back to 1. The arms stay registered
+//!    meanwhile, and so keep their places.
+//! 4. Cancel the arms that lost, which passes on any turn that they were given.
 //!
-//! No arm is attempted while the claim is open, so exactly one completes.
+//! No arm is tried while the claim is open, so exactly one completes.
 
 use std::sync::Arc;
+use std::task::Waker;
+use std::time::Instant;
+
+use smallvec::SmallVec;
 
 use crate::channel::Arm;
-use crate::sync::{Patience, random};
-use crate::wait::{ChannelId, Direction, Enlisted, Operation, Selector, Waiter, earlier};
+use crate::sync::random;
+use crate::wait::{
+    ArmRef, Description, Direction, Kind, Operation, Selector, Turn, Waiter, earlier,
+};
 
 /// The arms of one select, by index.
 pub(super) trait Arms {
@@ -26,21 +33,20 @@ pub(super) trait Arms {
 
     fn arm_mut(&mut self, index: usize) -> Option<&mut dyn Arm>;
 
-    /// Attempts the arm if it is live.
-    fn attempt(&mut self, index: usize) -> bool;
+    /// Tries the arm if it is live.
+    fn try_arm(&mut self, index: usize, turn: Turn) -> bool;
 }
 
 pub(super) struct Choice<A> {
     pub(super) arms: A,
-    /// Attempt the arms in the order given.
+    /// Try the arms in the order given.
     biased: bool,
-    /// Obtained for the first wait.
+    /// Only unbuffered and persistent arms need one.
     pub(super) selector: Option<Arc<Selector>>,
     pub(super) winner: Option<usize>,
     /// The latest attempt found this many arms not ready: the first ones in play.
     pub(super) missed: usize,
-    /// Whether an arm may hold a wake-up.
-    has_waited: bool,
+    pub(super) is_registered: bool,
 }
 
 impl<A: Arms> Choice<A> {
@@ -52,70 +58,37 @@ impl<A: Arms> Choice<A> {
             selector: None,
             winner: None,
             missed: 0,
-            has_waited: false,
+            is_registered: false,
         }
     }
 
     pub(super) fn live_arms(&self) -> impl Iterator<Item = &dyn Arm> {
-        let arms = self
-            .arms
-            .in_play()
-            .iter()
-            .filter_map(|&index| self.arms.arm(index));
-        arms.filter(|arm| arm.is_live())
+        let arms = self.arms.in_play().iter();
+        (arms.filter_map(|&index| self.arms.arm(index))).filter(|arm| arm.is_live())
     }
 
-    /// Two selects on an unbuffered channel would never meet if both spun without enlisting.
-    pub(super) fn may_spin(&self) -> bool {
-        !self.live_arms().any(Arm::is_rendezvous)
-    }
-
-    /// Makes ready for another call, even after one whose future was leaked while it waited.
+    /// Closes the claim. If a partner has won it, the select is complete.
     #[inline]
-    pub(super) fn reset(&mut self) {
-        if self.has_waited {
-            self.withdraw();
-            self.pass_on();
-        }
-        self.winner = None;
+    pub(super) fn is_claimed(&mut self) -> bool {
+        let selector = self.selector.as_ref().filter(|_| self.is_registered);
+        let Some(winner) = selector.and_then(|selector| selector.close()) else {
+            return false;
+        };
+        // This collects its result. It may be a persistent arm, which is not in play.
+        self.arms.arm_mut(winner).map(Operation::cancel);
+        self.declare(winner)
     }
 
-    fn for_each_arm(&mut self, mut action: impl FnMut(usize, &mut dyn Arm)) {
-        for place in 0..self.arms.in_play().len() {
-            let index = self.arms.in_play()[place];
-            if let Some(arm) = self.arms.arm_mut(index) {
-                action(index, arm);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn declare(&mut self, winner: usize) -> bool {
-        self.winner = Some(winner);
-        if self.has_waited {
-            self.pass_on();
-        }
-        true
-    }
-
-    /// The sum of the arms' idle stamps, which changes if any of them does.
-    fn idle_stamp(&self) -> Option<u64> {
-        self.live_arms()
-            .try_fold(0, |sum: u64, arm| Some(sum.wrapping_add(arm.idle_stamp()?)))
-    }
-}
-
-impl<A: Arms> Operation for Choice<A> {
     /// Draws without replacement, so that every ready arm is as likely as any other to come first.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self) -> bool {
+    pub(super) fn try_arms(&mut self, turn: Turn) -> bool {
         let count = self.arms.in_play().len();
         for place in 0..count {
             if !self.biased && place + 1 < count {
                 self.arms.swap(place, random(place..count));
             }
             let index = self.arms.in_play()[place];
-            if self.arms.attempt(index) {
+            if self.arms.try_arm(index, turn) {
                 self.missed = place;
                 return self.declare(index);
             }
@@ -124,74 +97,101 @@ impl<A: Arms> Operation for Choice<A> {
         false
     }
 
+    #[inline(always)]
+    fn declare(&mut self, winner: usize) -> bool {
+        self.winner = Some(winner);
+        if self.is_registered {
+            self.cancel_arms();
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn cancel_arms(&mut self) {
+        self.is_registered = false;
+        for_each_arm(&mut self.arms, |_, arm| _ = arm.cancel());
+    }
+
+    /// The sum of the arms' versions, which changes if any of them does.
+    fn version(&self) -> Option<u64> {
+        (self.live_arms()).try_fold(0, |sum: u64, arm| Some(sum.wrapping_add(arm.version()?)))
+    }
+}
+
+fn for_each_arm(arms: &mut impl Arms, mut action: impl FnMut(usize, &mut dyn Arm)) {
+    for place in 0..arms.in_play().len() {
+        let index = arms.in_play()[place];
+        if let Some(arm) = arms.arm_mut(index) {
+            action(index, arm);
+        }
+    }
+}
+
+impl<A: Arms> Operation for Choice<A> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn try_complete(&mut self, turn: Turn) -> bool {
+        self.is_claimed() || self.try_arms(turn)
+    }
+
     fn looks_ready(&self) -> bool {
         self.live_arms().any(Operation::looks_ready)
     }
 
     /// Arms found idle one after another may never have been idle together. Two passes with equal
-    /// stamps prove that they were, between the passes.
-    fn confirm_idle(&mut self) -> bool {
-        let first = self.idle_stamp();
-        first.is_some() && (self.live_arms().nth(1).is_none() || first == self.idle_stamp())
+    /// versions prove that they were, between the passes.
+    fn is_idle(&self) -> bool {
+        let first = self.version();
+        first.is_some() && (self.live_arms().nth(1).is_none() || first == self.version())
     }
 
-    fn spin(&mut self, patience: &mut Patience) -> bool {
-        if self.may_spin() {
-            self.spin_on_hint(patience)
-        } else {
-            self.attempt()
+    fn is_rendezvous(&self) -> bool {
+        self.live_arms().any(Operation::is_rendezvous)
+    }
+
+    fn register(&mut self, waker: &Waker, kind: Kind) -> Option<Instant> {
+        self.is_registered = true;
+        if self.selector.is_none() && self.is_rendezvous() {
+            self.selector = Some(Selector::obtain());
         }
+        let selector = self.selector.as_ref();
+        selector.inspect(|selector| selector.open(waker, kind == Kind::HandOff));
+
+        // Sends go first, so that a receive knows whether its own select offers on its channel.
+        let (mut next_try, mut offered_on) = (None, SmallVec::<[usize; 4]>::new());
+        for direction in [Direction::Send, Direction::Recv] {
+            offered_on.sort_unstable();
+            for_each_arm(&mut self.arms, |index, arm| {
+                if arm.direction() != direction || !arm.is_live() {
+                    return;
+                }
+                let mut waiter = Waiter::new(waker, Kind::Notify);
+                if let Some(selector) = selector.filter(|_| arm.is_rendezvous()).cloned() {
+                    waiter.arm = Some(ArmRef { selector, index });
+                    let channel = arm.status().id().0;
+                    match direction {
+                        Direction::Send => offered_on.push(channel),
+                        // In the queue, it would have its own offer set aside for it.
+                        _ if offered_on.binary_search(&channel).is_ok() => {
+                            waiter.kind = Kind::Observer;
+                        }
+                        Direction::Recv => waiter.kind = kind,
+                    }
+                }
+                next_try = earlier(next_try, arm.register_waiter(waiter));
+            });
+        }
+        next_try
     }
 
-    fn enlist(&mut self, waiter: Waiter) -> Enlisted {
-        self.has_waited = true;
-        let selector = self.selector.get_or_insert_with(Selector::obtain).clone();
-        let Some(waiter_for) = waiter.split(&selector) else {
-            return Enlisted::Ready;
-        };
-        let mut enlisted = Enlisted::Waiting { until: None };
-        self.for_each_arm(|index, arm| {
-            if let Enlisted::Waiting { until: sooner } = enlisted
-                && arm.is_live()
-            {
-                enlisted = match arm.enlist(waiter_for(index)) {
-                    Enlisted::Ready => Enlisted::Ready,
-                    Enlisted::Waiting { until } => Enlisted::Waiting {
-                        until: earlier(sooner, until),
-                    },
-                };
-            }
-        });
-        enlisted
+    fn cancel(&mut self) -> bool {
+        let is_claimed = self.is_claimed();
+        if self.is_registered {
+            self.cancel_arms();
+        }
+        is_claimed
     }
 
-    fn withdraw(&mut self) -> bool {
-        let claimed = self.selector.as_ref().and_then(|selector| selector.close());
-        self.for_each_arm(|_, arm| _ = arm.withdraw());
-        claimed.is_some_and(|winner| {
-            // It may be a standing arm, which is not in play.
-            self.arms.arm_mut(winner).map(Operation::withdraw);
-            self.declare(winner)
-        })
-    }
-
-    #[inline(never)]
-    fn pass_on(&mut self) {
-        self.has_waited = false;
-        let winner = self.winner;
-        self.for_each_arm(|index, arm| {
-            if Some(index) != winner {
-                arm.pass_on();
-            }
-        });
-    }
-
-    fn describe(&self, waits: &mut Vec<(ChannelId, Direction)>) {
-        let arms = self
-            .arms
-            .in_play()
-            .iter()
-            .filter_map(|&index| self.arms.arm(index));
-        arms.for_each(|arm| arm.describe(waits));
+    fn describe(&self, description: &mut Description) {
+        self.live_arms().for_each(|arm| arm.describe(description));
     }
 }

@@ -1,6 +1,6 @@
 //! Select over a list of arms that is known only at run time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::future::poll_fn;
 use std::ops::Deref;
@@ -8,15 +8,12 @@ use std::sync::Arc;
 use std::task::{Poll, ready};
 use std::time::{Duration, Instant};
 
-use slab::Slab;
-
+use super::arm_set::{ArmSet, ListArm, Round};
 use super::choice::Choice;
 use super::operand::{AnyOperand, Operand};
 use super::outcome::{SelectError, Selected};
-use super::roster::{Contender, Roster, Round, Sharing};
-use crate::channel::{Call, Endpoint, Incoming};
-use crate::flavour::SharedValue;
-use crate::wait::{Operation, Polled, Wait, wait_out};
+use crate::channel::{Endpoint, RecvCall, SendCall, SharedValue, Slot};
+use crate::wait::{Kind, Operation, Polled, Wait, block_on};
 use crate::{AnyValue, ChannelError, ElementType, Refused};
 
 /// Waits for the first of a list of sends and receives, and completes it.
@@ -48,11 +45,12 @@ use crate::{AnyValue, ChannelError, ElementType, Refused};
 /// # Ok(()) }
 /// ```
 pub struct Select<'a, T = AnyValue> {
-    choice: Choice<Roster<'a, T>>,
-    /// From an arm's number to its key in the roster.
-    keys: BTreeMap<usize, usize>,
+    choice: Choice<ArmSet<'a, T>>,
     next_number: usize,
-    offers: Slab<Offer<T>>,
+    /// Each under the number of its first arm.
+    offers: BTreeMap<usize, Offer<T>>,
+    /// The offers that have a value, and some that no longer do.
+    filled: BTreeSet<usize>,
     receive_arms: usize,
 }
 
@@ -74,10 +72,10 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     /// A select with no arms.
     pub fn new() -> Self {
         Self {
-            choice: Choice::new(Roster::new(), false),
-            keys: BTreeMap::new(),
+            choice: Choice::new(ArmSet::new(), false),
             next_number: 0,
-            offers: Slab::new(),
+            offers: BTreeMap::new(),
+            filled: BTreeSet::new(),
             receive_arms: 0,
         }
     }
@@ -128,7 +126,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     /// Gives send arm `arm`, and those that share its value, another. Returns the one it replaces.
     pub fn refill(&mut self, arm: usize, value: T) -> Result<Option<T>, Refused<T>> {
         let admitted = self.offer_of(arm).and_then(|key| {
-            let check = self.offers[key].check.as_ref();
+            let check = self.offers[&key].check.as_ref();
             check
                 .map_or(Ok(()), |check| (check.admit)(check.element_type, &value))
                 .map(|()| key)
@@ -136,7 +134,8 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         match admitted {
             Ok(key) => {
                 self.choice.arms.switch_on(key);
-                Ok(self.offers[key].value.lock().replace(value))
+                self.filled.insert(key);
+                Ok(self.offers[&key].value.replace(Some(value)))
             }
             Err(error) => Err(Refused::new(error, value)),
         }
@@ -145,34 +144,40 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     /// Takes back the value of send arm `arm`, if it has one, which switches the arm off.
     pub fn take(&mut self, arm: usize) -> Option<T> {
         let key = self.offer_of(arm).ok()?;
-        self.offers[key].value.lock().take()
+        self.offers[&key].value.replace(None)
     }
 
     /// Removes an arm, if there is one of that number. Returns its value, unless another arm still
     /// offers it.
     pub fn remove(&mut self, arm: usize) -> Option<T> {
-        self.choice.reset();
-        let entry = self.choice.arms.remove(self.keys.remove(&arm)?);
+        self.reset();
+        let entry = self.choice.arms.remove(arm)?;
+        if self.choice.arms.is_sparse() {
+            self.choice.arms.compact();
+            self.choice.selector = None;
+        }
         let Some(key) = entry.offer else {
             self.receive_arms -= 1;
             return None;
         };
-        self.offers[key].arms -= 1;
-        (self.offers[key].arms == 0)
-            .then(|| self.offers.remove(key))?
-            .value
-            .lock()
-            .take()
+        let offer = self.offer_mut(key);
+        offer.arms -= 1;
+        if offer.arms > 0 {
+            return None;
+        }
+        self.choice.arms.switch_on(key);
+        self.filled.remove(&key);
+        self.offers.remove(&key)?.value.replace(None)
     }
 
     /// How many arms there are, live or not.
     pub fn len(&self) -> usize {
-        self.keys.len()
+        self.choice.arms.entries.len()
     }
 
     /// Whether there are no arms.
     pub fn is_empty(&self) -> bool {
-        self.keys.is_empty()
+        self.choice.arms.entries.is_empty()
     }
 
     /// Waits until an arm is ready, and completes it.
@@ -203,14 +208,11 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     pub fn select_async(
         &mut self,
     ) -> impl Future<Output = Result<Selected<T>, SelectError>> + Unpin {
-        self.choice.reset();
-        let (receives, has_live_arm) = (self.receive_arms > 0, self.has_live_arm());
-        let mut polled = Polled::new(Round(&mut self.choice));
+        self.reset();
+        let has_live_arm = self.has_live_arm();
+        let mut polled = Polled::new(Round(&mut self.choice), Kind::Notify);
         poll_fn(move |cx| {
             if has_live_arm {
-                if receives {
-                    ready!(polled.poll_fairness(cx));
-                }
                 ready!(polled.poll(cx));
             }
             Poll::Ready(selected(polled.operation.0).ok_or(SelectError::NoArms))
@@ -219,46 +221,60 @@ impl<'a, T: Send + 'a> Select<'a, T> {
 
     #[inline]
     fn run(&mut self, wait: Wait) -> Result<Selected<T>, SelectError> {
-        self.choice.reset();
+        self.reset();
         let failure = match wait {
             Wait::No => SelectError::NotReady,
             Wait::For(_) | Wait::Until(_) => SelectError::Timeout,
             Wait::Forever => SelectError::NoArms,
         };
-        if !Round(&mut self.choice).attempt()
+        if !Round(&mut self.choice).try_complete(wait.turn())
             && (failure != SelectError::NoArms || self.has_live_arm())
         {
-            wait_out(&mut Round(&mut self.choice), wait);
+            block_on(&mut Round(&mut self.choice), wait);
         }
         selected(&mut self.choice).ok_or(failure)
     }
 
-    fn has_live_arm(&self) -> bool {
-        self.receive_arms > 0
-            || self
-                .offers
-                .iter()
-                .any(|(_, offer)| offer.value.lock().is_some())
+    /// Makes ready for another call, even after one whose future was leaked while it waited.
+    #[inline]
+    fn reset(&mut self) {
+        if self.choice.is_registered {
+            Round(&mut self.choice).cancel();
+        }
+        self.choice.winner = None;
+    }
+
+    fn has_live_arm(&mut self) -> bool {
+        while self.receive_arms == 0 {
+            match self.filled.first() {
+                None => return false,
+                Some(key) if self.offers[key].value.is_present() => break,
+                Some(_) => self.filled.pop_first(),
+            };
+        }
+        true
     }
 
     fn offer_of(&mut self, arm: usize) -> Result<usize, ChannelError> {
-        self.choice.reset();
-        let entry = self
-            .keys
-            .get(&arm)
-            .map(|&key| &self.choice.arms.entries[key]);
-        entry
-            .and_then(|entry| entry.offer)
+        self.reset();
+        (self.choice.arms.get(arm).and_then(|entry| entry.offer))
             .ok_or_else(|| ChannelError::unknown_arm(arm))
     }
 
+    fn offer_mut(&mut self, key: usize) -> &mut Offer<T> {
+        (self.offers.get_mut(&key)).expect("an offer stays until its last arm is removed")
+    }
+
+    /// For the arm that is added next.
     fn add_offer(&mut self, value: T, check: Option<Check<T>>) -> usize {
-        let value = Arc::new(SharedValue::new(Some(value)));
-        self.offers.insert(Offer {
-            value,
+        let offer = Offer {
+            value: Arc::new(SharedValue::new(value)),
             arms: 0,
             check,
-        })
+        };
+        self.offers.insert(self.next_number, offer);
+        self.filled.insert(self.next_number);
+        self.next_number
     }
 
     fn add_receive_arm(
@@ -266,7 +282,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         half: impl Deref<Target: Endpoint<Value = T>> + Send + 'a,
     ) -> usize {
         self.receive_arms += 1;
-        self.add(Call::new(half, Incoming(None)), None)
+        self.add(RecvCall::new(half, None), None)
     }
 
     fn add_send_arm(
@@ -274,18 +290,17 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         half: impl Deref<Target: Endpoint<Value = T>> + Send + 'a,
         offer: usize,
     ) -> usize {
-        self.offers[offer].arms += 1;
-        let sharing = Sharing::new(self.offers[offer].value.clone());
-        self.add(Call::new(half, sharing), Some(offer))
+        let shared = self.offer_mut(offer);
+        shared.arms += 1;
+        let call = SendCall::new(half, shared.value.clone());
+        self.add(call, Some(offer))
     }
 
-    fn add(&mut self, contender: impl Contender<T> + 'a, offer: Option<usize>) -> usize {
+    fn add(&mut self, arm: impl ListArm<T> + 'a, offer: Option<usize>) -> usize {
+        self.reset();
         let number = self.next_number;
         self.next_number += 1;
-        self.keys.insert(
-            number,
-            self.choice.arms.add(number, Box::new(contender), offer),
-        );
+        self.choice.arms.add(number, Box::new(arm), offer);
         number
     }
 }
@@ -322,7 +337,7 @@ impl Select<'_, AnyValue> {
         arm: usize,
     ) -> Result<usize, ChannelError> {
         let (key, half) = (self.offer_of(arm)?, sender.any_half()?);
-        let (offer, carried) = (&mut self.offers[key], half.element_type());
+        let (offer, carried) = (self.offer_mut(key), half.element_type());
         if let Some(sent) = offer
             .check
             .as_ref()
@@ -331,11 +346,7 @@ impl Select<'_, AnyValue> {
         {
             return Err(ChannelError::mismatch(carried.name(), Some(sent.name())));
         }
-        offer
-            .value
-            .lock()
-            .iter()
-            .try_for_each(|value| carried.admit(value))?;
+        (offer.value).with_value(|value| value.iter().try_for_each(|it| carried.admit(it)))?;
         offer.check = Some(Check::of(carried));
         Ok(self.add_send_arm(half, key))
     }
@@ -352,9 +363,9 @@ impl Check<AnyValue> {
 }
 
 #[inline]
-fn selected<T>(choice: &mut Choice<Roster<'_, T>>) -> Option<Selected<T>> {
+fn selected<T>(choice: &mut Choice<ArmSet<'_, T>>) -> Option<Selected<T>> {
     let entry = &mut choice.arms.entries[choice.winner?];
-    Some(match entry.contender.result() {
+    Some(match entry.arm.result() {
         Ok(Some(value)) => Selected::Received(entry.number, value),
         Ok(None) => Selected::Sent(entry.number),
         Err(_) => Selected::Closed(entry.number),
@@ -370,7 +381,7 @@ impl<'a, T: Send + 'a> Default for Select<'a, T> {
 impl<T> fmt::Debug for Select<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Select")
-            .field("arms", &self.keys.len())
+            .field("arms", &self.choice.arms.entries.len())
             .finish_non_exhaustive()
     }
 }

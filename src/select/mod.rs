@@ -1,11 +1,11 @@
 //! Waiting for the first of several operations.
 
+mod arm_set;
 mod choice;
 mod dynamic;
 mod macros;
 mod operand;
 mod outcome;
-mod roster;
 #[doc(hidden)]
 pub mod support;
 

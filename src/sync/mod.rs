@@ -1,17 +1,13 @@
-//! Locks and back-off. Knows nothing of channels.
+//! The lock, spinning, and the constants that tune it. Knows nothing of channels.
 
-mod backoff;
-#[cfg(not(any(anychan_loom, anychan_shuttle)))]
-mod barrier;
-mod bias;
 #[allow(unsafe_code)]
 mod lock;
-mod mark;
+mod pace;
 mod primitives;
-#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
-mod tests;
+mod spin;
+pub(crate) mod tuning;
 
-pub(crate) use backoff::{Patience, pause};
-pub(crate) use lock::{Guard, SideLock, SpinLock};
-pub(crate) use mark::thread_tag;
+pub(crate) use lock::{Guard, Lock};
+pub(crate) use pace::Pace;
 pub(crate) use primitives::*;
+pub(crate) use spin::{Backoff, SpinBudget, pause};

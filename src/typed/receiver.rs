@@ -6,10 +6,9 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use super::{Iter, TryIter};
-use crate::channel::{self, Channel, Receiving, RecvHalf};
+use crate::channel::{self, Channel, Receiving, RecvHalf, TryError};
 use crate::error::{RecvError, RecvTimeoutError, TryRecvError};
-use crate::flavour::Miss;
-use crate::wait::Wait;
+use crate::wait::{Kind, Wait};
 
 /// The receiving side of a channel. Clone it for more receivers; each value reaches one of them.
 ///
@@ -28,7 +27,7 @@ impl<T> Receiver<T> {
     /// ```
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv(&self) -> Result<T, RecvError> {
-        self.0.recv(&Wait::Forever, |_| RecvError)
+        self.0.recv(&Wait::Forever).map_err(|_| RecvError)
     }
 
     /// Takes a value if there is one.
@@ -41,9 +40,9 @@ impl<T> Receiver<T> {
     /// ```
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.0.recv(&Wait::No, |miss| match miss {
-            Miss::NotReady => TryRecvError::Empty,
-            Miss::Closed => TryRecvError::Disconnected,
+        self.0.recv(&Wait::No).map_err(|error| match error {
+            TryError::NotReady => TryRecvError::Empty,
+            TryError::Closed => TryRecvError::Disconnected,
         })
     }
 
@@ -57,13 +56,13 @@ impl<T> Receiver<T> {
     /// ```
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.0.recv(&Wait::For(timeout), timeout_error)
+        self.0.recv(&Wait::For(timeout)).map_err(timeout_error)
     }
 
     /// As [`recv`](Self::recv), waiting no later than `deadline`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_deadline(&self, deadline: Instant) -> Result<T, RecvTimeoutError> {
-        self.0.recv(&Wait::Until(deadline), timeout_error)
+        self.0.recv(&Wait::Until(deadline)).map_err(timeout_error)
     }
 
     /// Waits for a value, then appends up to `limit` to `values` and returns how many. A limit of
@@ -82,8 +81,8 @@ impl<T> Receiver<T> {
 
     /// The async twin of [`recv`](Self::recv), for any runtime.
     ///
-    /// So that a busy channel cannot starve the runtime, one in 512 of a thread's receives that
-    /// are ready at once yields first.
+    /// In a tokio task it spends the cooperative budget, so a busy channel cannot starve other
+    /// tasks. Anywhere else, a receive that is ready is ready at its first poll.
     ///
     /// # Cancel safety
     /// A dropped future has taken nothing, at any capacity.
@@ -97,7 +96,7 @@ impl<T> Receiver<T> {
     /// ```
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_async(&self) -> RecvFuture<'_, T> {
-        RecvFuture(Receiving::new(&*self.0))
+        RecvFuture(Receiving::new(&*self.0, Kind::Notify))
     }
 
     /// The async twin of [`recv_many`](Self::recv_many).
@@ -127,10 +126,10 @@ impl<T> Receiver<T> {
 
 super::typed_handle!(Receiver, RecvHalf);
 
-fn timeout_error(miss: Miss) -> RecvTimeoutError {
-    match miss {
-        Miss::NotReady => RecvTimeoutError::Timeout,
-        Miss::Closed => RecvTimeoutError::Disconnected,
+fn timeout_error(error: TryError) -> RecvTimeoutError {
+    match error {
+        TryError::NotReady => RecvTimeoutError::Timeout,
+        TryError::Closed => RecvTimeoutError::Disconnected,
     }
 }
 

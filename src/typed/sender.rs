@@ -5,10 +5,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use crate::channel::{self, Channel, SendHalf, Sending};
+use crate::channel::{self, Channel, SendHalf, Sending, TryError};
 use crate::error::{SendError, SendTimeoutError, TrySendError};
-use crate::flavour::Miss;
-use crate::wait::Wait;
+use crate::wait::{Kind, Wait};
 
 /// The sending side of a channel. Clone it for more senders; dropping the last closes the channel.
 pub struct Sender<T>(pub(crate) SendHalf<Channel<T>>);
@@ -44,9 +43,9 @@ impl<T> Sender<T> {
     /// ```
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn try_send(&self, value: T) -> Result<(), TrySendError<T>> {
-        self.0.send(value, &Wait::No, |miss, value| match miss {
-            Miss::NotReady => TrySendError::Full(value),
-            Miss::Closed => TrySendError::Disconnected(value),
+        self.0.send(value, &Wait::No, |error, value| match error {
+            TryError::NotReady => TrySendError::Full(value),
+            TryError::Closed => TrySendError::Disconnected(value),
         })
     }
 
@@ -113,7 +112,7 @@ impl<T> Sender<T> {
     /// ```
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn send_async(&self, value: T) -> SendFuture<'_, T> {
-        SendFuture(Sending::new(&*self.0, value))
+        SendFuture(Sending::new(&*self.0, value, Kind::Notify))
     }
 
     /// The async twin of [`send_many`](Self::send_many).
@@ -130,10 +129,10 @@ impl<T> Sender<T> {
 
 super::typed_handle!(Sender, SendHalf);
 
-fn timeout_error<T>(miss: Miss, value: T) -> SendTimeoutError<T> {
-    match miss {
-        Miss::NotReady => SendTimeoutError::Timeout(value),
-        Miss::Closed => SendTimeoutError::Disconnected(value),
+fn timeout_error<T>(error: TryError, value: T) -> SendTimeoutError<T> {
+    match error {
+        TryError::NotReady => SendTimeoutError::Timeout(value),
+        TryError::Closed => SendTimeoutError::Disconnected(value),
     }
 }
 

@@ -1,13 +1,12 @@
 //! Receivers that the clock feeds.
 //!
 //! A timer costs nothing until somebody waits on it. A thread then sleeps with a timeout; tasks
-//! share one timer thread.
+//! share one timer thread, which runs only while they wait.
 
 use std::time::{Duration, Instant};
 
 use super::Receiver;
-use crate::channel::Channel;
-use crate::flavour::Timer;
+use crate::channel::{Channel, Timer};
 
 /// Delivers one message, its due time, once `delay` has passed. It does not close afterwards.
 ///
@@ -19,15 +18,12 @@ use crate::flavour::Timer;
 /// assert!(due - start >= Duration::from_millis(2));
 /// ```
 pub fn after(delay: Duration) -> Receiver<Instant> {
-    Receiver(Channel::timer(Timer::new(
-        Instant::now().checked_add(delay),
-        None,
-    )))
+    timer(Instant::now().checked_add(delay), None)
 }
 
 /// Delivers one message, `due`, at that time. It does not close afterwards.
 pub fn at(due: Instant) -> Receiver<Instant> {
-    Receiver(Channel::timer(Timer::new(Some(due), None)))
+    timer(Some(due), None)
 }
 
 /// Delivers a message, its due time, every `period`.
@@ -39,10 +35,7 @@ pub fn at(due: Instant) -> Receiver<Instant> {
 /// assert!(ticks.recv().unwrap() < ticks.recv().unwrap());
 /// ```
 pub fn tick(period: Duration) -> Receiver<Instant> {
-    Receiver(Channel::timer(Timer::new(
-        Instant::now().checked_add(period),
-        Some(period),
-    )))
+    timer(Instant::now().checked_add(period), Some(period))
 }
 
 /// Never delivers. It switches off a receive arm of a select.
@@ -55,5 +48,9 @@ pub fn tick(period: Duration) -> Receiver<Instant> {
 /// }
 /// ```
 pub fn never<T>() -> Receiver<T> {
-    Receiver(Channel::timer(Timer::never()))
+    Receiver(Channel::timer(None))
+}
+
+fn timer(due: Option<Instant>, period: Option<Duration>) -> Receiver<Instant> {
+    Receiver(Channel::timer(Some(Timer::new(due, period))))
 }

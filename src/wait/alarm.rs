@@ -1,97 +1,123 @@
-//! Wakes tasks at given instants, from one thread that starts on first use.
+//! Wakes tasks at given instants, from one thread that runs only while an alarm is set.
 
 use std::collections::BTreeMap;
-use std::sync::Once;
+use std::sync::{Condvar, Mutex, OnceLock};
 use std::task::Waker;
-use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{process, thread};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use super::parker::ignore_poison;
+use super::wake;
 
-use super::wakeups::wake;
+/// How long the thread outlasts the last alarm, so that a loop over a select with a timeout does
+/// not start one in each round.
+const LINGER: Duration = Duration::from_millis(10);
 
 type Key = (Instant, u64);
 
+/// The alarms of one process.
 struct Schedule {
+    process: u32,
+    state: Mutex<State>,
+    /// Tells the thread that `next_look` has moved forward.
+    sooner: Condvar,
+    /// A forked child inherits a schedule without its thread, perhaps locked. It starts its own.
+    successor: OnceLock<Box<Schedule>>,
+}
+
+#[derive(Default)]
+struct State {
     alarms: BTreeMap<Key, Waker>,
     issued: u64,
-    /// When the thread will look again by itself.
+    /// When the thread will look again by itself. `None` while there is no thread.
     next_look: Option<Instant>,
 }
 
-static SCHEDULE: Mutex<Schedule> = Mutex::new(Schedule {
-    alarms: BTreeMap::new(),
-    issued: 0,
-    next_look: None,
-});
-static SOONER: Condvar = Condvar::new();
-static THREAD: Once = Once::new();
-
 /// Dropping it cancels it.
-pub(super) struct Alarm(Key);
+pub(super) struct Alarm {
+    schedule: &'static Schedule,
+    key: Key,
+}
 
 impl Alarm {
-    pub(super) fn set(at: Instant, waker: Waker) -> Self {
-        THREAD.call_once_force(|_| {
+    pub(super) fn set(at: Instant, waker: &Waker) -> Box<Self> {
+        let (schedule, waker) = (Schedule::current(), waker.clone());
+        let mut state = ignore_poison(schedule.state.lock());
+        if state.next_look.is_none() {
             let thread = thread::Builder::new().name("anychan-timer".into());
-            thread
-                .spawn(ring_alarms)
-                .expect("async timers need a thread");
-        });
-        let mut schedule = SCHEDULE.lock();
-        schedule.issued += 1;
-        let key = (at, schedule.issued);
-        schedule.alarms.insert(key, waker);
-        if schedule.next_look.is_none_or(|next_look| at < next_look) {
-            schedule.next_look = Some(at);
-            SOONER.notify_one();
+            (thread.spawn(|| schedule.run())).expect("async timers need a thread");
         }
-        Self(key)
+        state.issued += 1;
+        let key = (at, state.issued);
+        state.alarms.insert(key, waker);
+        schedule.look_by(&mut state, at);
+        Box::new(Self { schedule, key })
     }
 }
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        // Named, so that the waker is dropped after the lock is released.
-        let _waker = SCHEDULE.lock().alarms.remove(&self.0);
+        if self.schedule.process != process::id() {
+            return;
+        }
+        let mut state = ignore_poison(self.schedule.state.lock());
+        let waker = state.alarms.remove(&self.key);
+        if waker.is_some() && state.alarms.is_empty() {
+            self.schedule.look_by(&mut state, Instant::now() + LINGER);
+        }
+        drop(state);
     }
 }
 
-fn ring_alarms() {
-    let mut schedule = SCHEDULE.lock();
-    loop {
-        let now = Instant::now();
-        if let Some(due) = schedule
-            .alarms
-            .first_entry()
-            .filter(|first| first.key().0 <= now)
-        {
-            let waker = due.remove();
-            MutexGuard::unlocked(&mut schedule, || wake(waker));
-            continue;
-        }
-        // A look that is already planned stays, so timeouts that are set and cancelled in a loop
-        // do not wake this thread each time.
-        let first = schedule.alarms.first_key_value().map(|(key, _)| key.0);
-        schedule.next_look = super::earlier(first, schedule.next_look.filter(|&at| at > now));
-        match schedule.next_look {
-            Some(at) => drop(SOONER.wait_until(&mut schedule, at)),
-            None => SOONER.wait(&mut schedule),
+impl Schedule {
+    fn current() -> &'static Self {
+        static FIRST: OnceLock<Box<Schedule>> = OnceLock::new();
+        let process = process::id();
+        let mut link = &FIRST;
+        loop {
+            let schedule = link.get_or_init(|| {
+                Box::new(Self {
+                    process,
+                    state: Mutex::default(),
+                    sooner: Condvar::new(),
+                    successor: OnceLock::new(),
+                })
+            });
+            link = &schedule.successor;
+            // An ancestor's id may have been reused, so only the last schedule counts.
+            if schedule.process == process && link.get().is_none() {
+                return schedule;
+            }
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_thread_plans_no_look_in_the_past() {
-        let at = Instant::now();
-        let _alarm = Alarm::set(at, Waker::noop().clone());
-        while SCHEDULE.lock().next_look.is_some_and(|next| next <= at) {
-            thread::yield_now();
+    /// A look that is already planned stays, so alarms that are set and cancelled in a loop do not
+    /// wake the thread each time.
+    fn look_by(&self, state: &mut State, at: Instant) {
+        if state.next_look.is_none_or(|next_look| at < next_look) {
+            state.next_look = Some(at);
+            self.sooner.notify_one();
         }
-        assert!(SCHEDULE.lock().alarms.keys().all(|key| key.0 > at));
+    }
+
+    fn run(&self) {
+        let mut state = ignore_poison(self.state.lock());
+        loop {
+            let now = Instant::now();
+            if let Some(due) = (state.alarms.first_entry()).filter(|first| first.key().0 <= now) {
+                let waker = due.remove();
+                if state.alarms.is_empty() {
+                    state.next_look = Some(now + LINGER);
+                }
+                drop(state);
+                wake(waker);
+                state = ignore_poison(self.state.lock());
+                continue;
+            }
+            let first = state.alarms.first_key_value().map(|(key, _)| key.0);
+            state.next_look = super::earlier(first, state.next_look.filter(|&at| at > now));
+            let Some(at) = state.next_look else { return };
+            state = ignore_poison(self.sooner.wait_timeout(state, at - now)).0;
+        }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::parker::Parker;
-use super::{Enlisted, Operation, Role, Waiter, earlier};
-use crate::sync::{Patience, now};
+use super::parker::ThreadWaker;
+use super::{Kind, Operation, Turn, earlier};
+use crate::sync::{SpinBudget, now};
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -17,9 +17,17 @@ pub(crate) enum Wait {
 }
 
 impl Wait {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn may_block(self) -> bool {
         !matches!(self, Self::No)
+    }
+
+    #[inline]
+    pub(crate) fn turn(self) -> Turn {
+        match self {
+            Self::No => Turn::Overtake,
+            _ => Turn::InOrder,
+        }
     }
 
     /// `None` for no deadline, which includes one too distant to represent.
@@ -34,42 +42,35 @@ impl Wait {
     }
 }
 
-/// Completes `operation`, or returns false if it cannot be within `wait`.
-#[inline]
+/// Completes an operation whose first attempt has failed. False if it cannot within `wait`.
+#[inline(never)]
 pub(crate) fn block_on(operation: &mut impl Operation, wait: Wait) -> bool {
-    operation.attempt() || wait_out(operation, wait)
-}
-
-/// As `block_on`, for an operation whose first attempt has failed.
-#[inline]
-pub(crate) fn wait_out(operation: &mut impl Operation, wait: Wait) -> bool {
     if !wait.may_block() {
-        return !operation.confirm_idle() && operation.try_now();
+        return !operation.is_idle() && operation.try_now();
     }
     let deadline = wait.deadline();
-    let mut overtaken: u8 = 0;
-    loop {
-        let mut patience = Patience::new(deadline);
-        if patience.is_overdue() {
-            return operation.try_now();
-        }
-        if operation.spin(&mut patience) || sleep(operation, &mut patience, overtaken) {
+    let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
+    if is_overdue() {
+        return operation.try_now();
+    }
+
+    let mut budget = SpinBudget::new(deadline);
+    while !operation.is_rendezvous() && budget.wait_for(|| operation.looks_ready()) {
+        if operation.try_complete(Turn::InOrder) {
             return true;
         }
-        overtaken = overtaken.saturating_add(1);
+        budget.check_clock();
     }
-}
 
-/// Enlists, sleeps and withdraws. True if a partner completed the operation.
-#[inline(never)]
-fn sleep(operation: &mut dyn Operation, patience: &mut Patience, overtaken: u8) -> bool {
-    Parker::with_current(|parker| {
-        let waiter = Waiter::new(parker.arm(), Role::Thread, overtaken);
-        if let Enlisted::Waiting { until } = operation.enlist(waiter)
-            && !patience.wait_for(|| parker.is_notified())
-        {
-            parker.park(operation, earlier(until, patience.deadline()));
+    let thread = ThreadWaker::current();
+    while !is_overdue() {
+        let timer = operation.register(thread.prepare(), Kind::HandOff);
+        if !budget.wait_for(|| thread.is_woken()) {
+            thread.park(earlier(timer, deadline), &|it| operation.describe(it));
         }
-        operation.withdraw()
-    })
+        if operation.try_complete(Turn::InOrder) {
+            return true;
+        }
+    }
+    operation.cancel() || operation.try_now()
 }

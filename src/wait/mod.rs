@@ -2,22 +2,21 @@
 
 mod alarm;
 mod blocking;
-mod line;
-mod list;
 mod operation;
 mod parker;
 mod polling;
 mod probe;
+mod queue;
 mod selector;
-mod waiter;
+mod waiters;
 mod wakeups;
 
-pub(crate) use blocking::{Wait, block_on, wait_out};
-pub(crate) use line::{Line, Ticket};
-pub(crate) use list::WaitList;
-pub(crate) use operation::{Enlisted, Operation, earlier};
-pub(crate) use polling::Polled;
+pub(crate) use blocking::{Wait, block_on};
+pub(crate) use operation::{Operation, Turn, earlier};
+pub(crate) use polling::{Polled, spend_budget};
+pub(crate) use probe::{ArmDirectory, Description};
 pub use probe::{Blocked, ChannelId, Direction, ThreadProbe};
-pub(crate) use selector::Selector;
-pub(crate) use waiter::{Role, Waiter};
-pub(crate) use wakeups::Wakeups;
+pub(crate) use queue::WaitKey;
+pub(crate) use selector::{ArmRef, Selector};
+pub(crate) use waiters::{Kind, Waiter, Waiters};
+pub(crate) use wakeups::{Wakeups, wake};

@@ -1,72 +1,57 @@
 //! What a send, a receive or a select must provide to be waited for.
 //!
-//! Both drivers, for threads and for tasks, run the same cycle: attempt, enlist, sleep, withdraw.
+//! Threads and tasks run the same cycle: try, register, sleep, and try again. An operation stays
+//! registered, in its place, until it completes or is cancelled.
 
+use std::task::Waker;
 use std::time::Instant;
 
-use super::{ChannelId, Direction, Waiter};
-use crate::sync::{Patience, pause};
+use super::{Description, Kind};
+use crate::sync::spin_loop;
 
-/// The answer to a request to wait.
-pub(crate) enum Enlisted {
-    /// There is no need: withdraw and attempt again.
-    Ready,
-    /// The waiter will be woken. A timer wakes nobody, and says when to look again.
-    Waiting { until: Option<Instant> },
+/// Whether an attempt may take a value or slot that is set aside for a waiter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Turn {
+    /// For a call that can wait.
+    InOrder,
+    /// For one that cannot, and must not report "empty" or "full" unless that is so.
+    Overtake,
 }
 
 /// An operation keeps its own result, for its owner to collect once it is complete.
 pub(crate) trait Operation {
     /// Completes the operation if it can. May overlook what another thread has only just done.
-    fn attempt(&mut self) -> bool;
+    fn try_complete(&mut self, turn: Turn) -> bool;
 
     /// A hint that is cheap enough to spin on.
     fn looks_ready(&self) -> bool;
 
     /// True only if there was an instant during this call when the operation could not complete.
-    fn confirm_idle(&mut self) -> bool;
+    fn is_idle(&self) -> bool;
 
-    /// Attempts, and goes on trying without enlisting for as long as `patience` lasts.
-    fn spin(&mut self, patience: &mut Patience) -> bool;
+    /// Whether a partner can find the operation only once it has registered.
+    fn is_rendezvous(&self) -> bool;
 
-    /// Whatever the answer, `withdraw` must come next.
-    fn enlist(&mut self, waiter: Waiter) -> Enlisted;
+    /// Arranges for `waker` to be woken when the operation may complete, which can be at once.
+    /// A timer wakes nobody, and returns when to try again.
+    fn register(&mut self, waker: &Waker, kind: Kind) -> Option<Instant>;
 
-    /// Stops waiting. True if a partner completed the operation meanwhile.
-    fn withdraw(&mut self) -> bool;
-
-    /// Hands to other waiters each wake-up that the operation has received and not used.
-    fn pass_on(&mut self);
+    /// Stops waiting, and passes its turn on. True if a partner has completed the operation.
+    fn cancel(&mut self) -> bool;
 
     /// Lists what the operation waits for.
-    fn describe(&self, waits: &mut Vec<(ChannelId, Direction)>);
+    fn describe(&self, description: &mut Description);
 
-    /// A way to `spin` for an operation that no partner needs to find.
-    #[inline]
-    fn spin_on_hint(&mut self, patience: &mut Patience) -> bool {
-        if self.attempt() {
-            return true;
-        }
-        while patience.wait_for(|| self.looks_ready()) {
-            if self.attempt() {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Completes the operation unless there is an instant when it cannot be.
+    /// Completes an operation that is not registered, unless there is an instant when it cannot.
     #[inline]
     fn try_now(&mut self) -> bool {
-        loop {
-            if self.attempt() {
-                return true;
-            }
-            if self.confirm_idle() {
+        while !self.try_complete(Turn::Overtake) {
+            if self.is_idle() {
                 return false;
             }
-            pause(1);
+            spin_loop();
         }
+        true
     }
 }
 

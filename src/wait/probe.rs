@@ -1,10 +1,11 @@
 //! Lets one thread see what another is blocked on.
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use super::Operation;
-use super::parker::Parker;
+use super::parker::{Parker, ThreadWaker, ignore_poison};
 
 /// Tells channels apart, whatever their element types.
 ///
@@ -46,15 +47,31 @@ pub struct ThreadProbe(Arc<Parker>);
 impl ThreadProbe {
     /// A probe for the calling thread.
     pub fn current() -> Self {
-        Parker::with_current(|parker| {
-            parker.start_recording();
-            Self(parker.clone())
-        })
+        let parker = ThreadWaker::current().parker().clone();
+        parker.start_recording();
+        Self(parker)
     }
 
     /// The channel call or select that the thread is asleep in, unless something has woken it.
     pub fn blocked(&self) -> Option<Blocked> {
-        self.0.current_sleep()
+        let Sleep {
+            serial,
+            is_timed,
+            mut description,
+        } = self.0.inspect(Sleep::clone)?;
+        if let Some(directory) = description.directory {
+            directory.list_live_arms(&mut description.operations);
+            // The thread changes its directory only while it is awake.
+            self.0
+                .inspect(|sleep| sleep.serial)
+                .filter(|&it| it == serial)?;
+        }
+        Some(Blocked {
+            thread: Arc::as_ptr(&self.0).addr(),
+            serial,
+            operations: description.operations,
+            is_timed,
+        })
     }
 }
 
@@ -74,22 +91,6 @@ pub struct Blocked {
 }
 
 impl Blocked {
-    pub(super) fn new(thread: usize) -> Self {
-        Self {
-            thread,
-            serial: 0,
-            operations: Vec::new(),
-            is_timed: false,
-        }
-    }
-
-    pub(super) fn begin(&mut self, operation: &dyn Operation, is_timed: bool) {
-        self.serial += 1;
-        self.is_timed = is_timed;
-        self.operations.clear();
-        operation.describe(&mut self.operations);
-    }
-
     /// What the thread waits for: one operation, or the live arms of a select. Timers are left out.
     pub fn operations(&self) -> &[(ChannelId, Direction)] {
         &self.operations
@@ -98,5 +99,59 @@ impl Blocked {
     /// Whether a timeout, a deadline or a timer will end the sleep by itself.
     pub fn is_timed(&self) -> bool {
         self.is_timed
+    }
+}
+
+/// What a watched thread notes before it sleeps.
+#[derive(Clone, Default)]
+pub(super) struct Sleep {
+    serial: u64,
+    is_timed: bool,
+    description: Description,
+}
+
+impl Sleep {
+    pub(super) fn begin(&mut self, is_timed: bool) -> &mut Description {
+        self.serial += 1;
+        self.is_timed = is_timed;
+        self.description.operations.clear();
+        self.description.directory = None;
+        &mut self.description
+    }
+}
+
+/// What an operation waits for.
+#[derive(Clone, Default)]
+pub(crate) struct Description {
+    pub(crate) operations: Vec<(ChannelId, Direction)>,
+    pub(crate) directory: Option<Arc<ArmDirectory>>,
+}
+
+/// The arms of a `Select`, by number. A probe reads them here, so that going to sleep does not
+/// cost the thread a step for each.
+#[derive(Default)]
+pub(crate) struct ArmDirectory(Mutex<BTreeMap<usize, Listing>>);
+
+/// A send arm comes with a flag that says whether it has a value.
+type Listing = (ChannelId, Option<Arc<AtomicBool>>);
+
+impl ArmDirectory {
+    pub(crate) fn insert(&self, number: usize, listing: Listing) {
+        ignore_poison(self.0.lock()).insert(number, listing);
+    }
+
+    pub(crate) fn remove(&self, number: usize) {
+        ignore_poison(self.0.lock()).remove(&number);
+    }
+
+    fn list_live_arms(&self, operations: &mut Vec<(ChannelId, Direction)>) {
+        let arms = ignore_poison(self.0.lock());
+        operations.extend(arms.values().filter_map(|(id, has_value)| match has_value {
+            None => Some((*id, Direction::Recv)),
+            // Relaxed: the parker's mutex orders the sleeping thread's stores before this load.
+            Some(has_value) => {
+                (has_value.load(Ordering::Relaxed)).then_some((*id, Direction::Send))
+            }
+        }));
     }
 }

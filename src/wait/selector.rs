@@ -1,32 +1,40 @@
-//! What the arms of one select share: its waker, and the claim that only one of them can win.
+//! What the arms of one select share: the claim that only one partner can win, and the news of
+//! persistent arms.
 
 use std::cell::Cell;
 use std::mem;
 use std::sync::Arc;
-use std::task::Waker;
+use std::task::{Wake, Waker};
 
-use super::Role;
-use crate::sync::{AtomicBool, Ordering, SpinLock, per_thread};
+use super::wake;
+use crate::sync::{AtomicBool, Lock, Ordering, per_thread};
 
 /// Its lock may be taken under a channel's, and nothing is locked under it.
 pub(crate) struct Selector {
-    state: SpinLock<State>,
+    state: Lock<State>,
     /// Whether `signalled` has entries, for a look without the lock.
     has_signals: AtomicBool,
 }
 
+#[derive(Default)]
 struct State {
     claim: Claim,
+    /// Whom the persistent arms wake.
     waker: Option<Waker>,
-    /// Standing arms whose channels have changed.
+    /// The persistent arms whose channels have changed.
     signalled: Vec<usize>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Claim {
-    Withdrawn,
-    Waiting(Role),
-    Claimed { arm: usize },
+    #[default]
+    Closed,
+    Open {
+        is_thread: bool,
+    },
+    Won {
+        arm: usize,
+    },
 }
 
 per_thread! {
@@ -36,83 +44,47 @@ per_thread! {
 impl Selector {
     /// A selector that no channel knows of; this thread's spare one if there is one.
     pub(crate) fn obtain() -> Arc<Self> {
-        SPARE
-            .try_with(Cell::take)
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| {
-                Arc::new(Self {
-                    state: SpinLock::new(State {
-                        claim: Claim::Withdrawn,
-                        waker: None,
-                        signalled: Vec::new(),
-                    }),
-                    has_signals: AtomicBool::new(false),
-                })
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        spare.unwrap_or_else(|| {
+            Arc::new(Self {
+                state: Lock::new(State::default()),
+                has_signals: AtomicBool::new(false),
             })
+        })
     }
 
-    /// Keeps for the next select a selector that has had no standing arms, and has none enlisted.
+    /// Keeps for the next select a selector that has had no persistent arms, and has none registered.
     pub(crate) fn recycle(self: Arc<Self>) {
         let _ = SPARE.try_with(|spare| spare.set(Some(self)));
     }
 
-    /// Lets partners claim the select, unless a standing arm has signalled.
-    pub(super) fn open(&self, waker: Waker, role: Role) -> bool {
+    /// Lets one partner claim the select, and lets its persistent arms wake `waker`.
+    pub(crate) fn open(&self, waker: &Waker, is_thread: bool) {
+        let mut waker = Some(waker.clone());
         let mut state = self.state.lock();
-        let is_quiet = state.signalled.is_empty();
-        if is_quiet {
-            state.claim = Claim::Waiting(role);
-            state.waker = Some(waker);
+        state.claim = Claim::Open { is_thread };
+        if state.signalled.is_empty() {
+            state.waker = waker.take();
         }
-        is_quiet
+        drop(state);
+        waker.into_iter().for_each(wake);
     }
 
-    /// Ends the wait, and returns the arm that a partner completed, if one got there first.
+    /// Ends the wait, and returns the arm that a partner has claimed, if one got there first.
     pub(crate) fn close(&self) -> Option<usize> {
-        let (claim, _waker) = {
-            let mut state = self.state.lock();
-            (
-                mem::replace(&mut state.claim, Claim::Withdrawn),
-                state.waker.take(),
-            )
-        };
+        let mut state = self.state.lock();
+        let (claim, waker) = (mem::take(&mut state.claim), state.waker.take());
+        drop(state);
+        drop(waker);
         match claim {
-            Claim::Claimed { arm } => Some(arm),
-            Claim::Withdrawn | Claim::Waiting(_) => None,
+            Claim::Won { arm } => Some(arm),
+            Claim::Closed | Claim::Open { .. } => None,
         }
-    }
-
-    pub(super) fn waiting_as(&self) -> Option<Role> {
-        match self.state.lock().claim {
-            Claim::Waiting(role) => Some(role),
-            Claim::Withdrawn | Claim::Claimed { .. } => None,
-        }
-    }
-
-    pub(super) fn claim(&self, arm: usize, suits: impl FnOnce(Role) -> bool) -> bool {
-        let mut state = self.state.lock();
-        let won = matches!(state.claim, Claim::Waiting(role) if suits(role));
-        if won {
-            state.claim = Claim::Claimed { arm };
-        }
-        won
-    }
-
-    /// Notes which standing arm has news, if it is one, and gives up the waker.
-    pub(super) fn signal(&self, standing_arm: Option<usize>) -> Option<Waker> {
-        let mut state = self.state.lock();
-        if let Some(arm) = standing_arm {
-            state.signalled.push(arm);
-            // Relaxed: a hint. Whoever needs to be sure takes the lock.
-            self.has_signals.store(true, Ordering::Relaxed);
-        }
-        state.waker.take()
     }
 
     #[inline]
     pub(crate) fn seems_signalled(&self) -> bool {
-        // Relaxed: a hint, see `signal`.
+        // Relaxed: a hint. Whoever needs to be sure takes the lock.
         self.has_signals.load(Ordering::Relaxed)
     }
 
@@ -120,11 +92,67 @@ impl Selector {
         !self.state.lock().signalled.is_empty()
     }
 
-    /// Moves the signalled arms to `arms`.
-    pub(crate) fn drain_signals(&self, arms: &mut Vec<usize>) {
+    /// Exchanges `arms`, which must be empty, for the arms that have signalled. Later signals are
+    /// pushed onto it under a channel's lock, so it must have room for every persistent arm.
+    pub(crate) fn exchange_signals(&self, arms: &mut Vec<usize>) {
         let mut state = self.state.lock();
-        arms.append(&mut state.signalled);
-        // Relaxed: a hint, see `signal`.
+        mem::swap(arms, &mut state.signalled);
+        // Relaxed: a hint, see `seems_signalled`.
         self.has_signals.store(false, Ordering::Relaxed);
+    }
+}
+
+/// The waker of persistent arms, which outlive any one call's waker.
+impl Wake for Selector {
+    fn wake(self: Arc<Self>) {
+        let waker = self.state.lock().waker.take();
+        waker.into_iter().for_each(wake);
+    }
+}
+
+/// One arm of a select, as its channel sees it.
+pub(crate) struct ArmRef {
+    pub(crate) selector: Arc<Selector>,
+    pub(crate) index: usize,
+}
+
+impl ArmRef {
+    pub(super) fn is_sibling_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.selector, &other.selector)
+    }
+
+    pub(crate) fn is_waiting(&self) -> bool {
+        matches!(self.selector.state.lock().claim, Claim::Open { .. })
+    }
+
+    pub(super) fn is_waiting_thread(&self) -> bool {
+        self.selector.state.lock().claim == Claim::Open { is_thread: true }
+    }
+
+    /// Commits the select to this arm, if it is still waiting.
+    pub(super) fn claim(&self) -> bool {
+        self.claim_if(|_| true)
+    }
+
+    /// As `claim`, for handing over a value, which a task cannot accept.
+    pub(crate) fn claim_thread(&self) -> bool {
+        self.claim_if(|is_thread| is_thread)
+    }
+
+    fn claim_if(&self, suits: impl FnOnce(bool) -> bool) -> bool {
+        let mut state = self.selector.state.lock();
+        let is_won = matches!(state.claim, Claim::Open { is_thread } if suits(is_thread));
+        if is_won {
+            state.claim = Claim::Won { arm: self.index };
+        }
+        is_won
+    }
+
+    /// Tells the select that this persistent arm has news.
+    pub(super) fn signal(&self) {
+        let mut state = self.selector.state.lock();
+        state.signalled.push(self.index);
+        // Relaxed: a hint, see `Selector::seems_signalled`.
+        self.selector.has_signals.store(true, Ordering::Relaxed);
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::channel::{Arm, Call, Channel, Incoming, Outgoing};
+use crate::channel::{Arm, Call, Channel, RecvCall, SendCall};
 use crate::erased::AnyChannel;
-use crate::wait::{Operation, Wait};
+use crate::wait::{Operation, Turn, Wait};
 use crate::{
     AnyReceiver, AnySender, AnyValue, ChannelError, ChannelHolder, Receiver, RecvError, SendError,
     Sender,
@@ -17,16 +17,12 @@ pub trait Case {
     /// `None` for `default`.
     fn arm(&self) -> Option<&dyn Arm>;
     fn arm_mut(&mut self) -> Option<&mut dyn Arm>;
-    fn attempt(&mut self) -> bool;
+    fn try_arm(&mut self, turn: Turn) -> bool;
     fn finish(&mut self) -> Self::Output;
 
     /// For `default`, how long the select may wait.
     fn wait(&self) -> Option<Wait> {
         None
-    }
-
-    fn receives(&self) -> bool {
-        false
     }
 }
 
@@ -44,8 +40,8 @@ macro_rules! case_of {
         }
 
         #[inline]
-        fn attempt(&mut self) -> bool {
-            self.0.is_live() && self.0.attempt()
+        fn try_arm(&mut self, turn: Turn) -> bool {
+            self.0.is_live() && self.0.try_complete(turn)
         }
     };
     (checked call) => {
@@ -58,22 +54,25 @@ macro_rules! case_of {
         }
 
         /// A refused arm is ready, with its error.
-        fn attempt(&mut self) -> bool {
+        fn try_arm(&mut self, turn: Turn) -> bool {
             match &mut self.0 {
-                Ok(call) => call.is_live() && call.attempt(),
+                Ok(call) => call.is_live() && call.try_complete(turn),
                 Err(_) => self.1,
             }
         }
     };
 }
 
-type CheckedCall<'a, C> = Result<Call<&'a (dyn AnyChannel + 'static), C>, ChannelError>;
+type Erased<'a> = &'a (dyn AnyChannel + 'static);
 
-pub struct RecvCase<'a, T>(Call<&'a Channel<T>, Incoming<T>>);
-pub struct SendCase<'a, T>(Call<&'a Channel<T>, Outgoing<&'a mut Option<T>>>);
+pub struct RecvCase<'a, T>(RecvCall<&'a Channel<T>>);
+pub struct SendCase<'a, T>(SendCall<&'a Channel<T>, &'a mut Option<T>>);
 /// This and the next also say whether the arm is switched on.
-pub struct AnyRecvCase<'a>(CheckedCall<'a, Incoming<AnyValue>>, bool);
-pub struct AnySendCase<'a>(CheckedCall<'a, Outgoing<&'a mut Option<AnyValue>>>, bool);
+pub struct AnyRecvCase<'a>(Result<RecvCall<Erased<'a>>, ChannelError>, bool);
+pub struct AnySendCase<'a>(
+    Result<SendCall<Erased<'a>, &'a mut Option<AnyValue>>, ChannelError>,
+    bool,
+);
 pub struct DefaultCase(Wait);
 
 impl<T> Case for RecvCase<'_, T> {
@@ -84,11 +83,6 @@ impl<T> Case for RecvCase<'_, T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self) -> Self::Output {
         self.0.received().map_err(|_| RecvError)
-    }
-
-    #[inline(always)]
-    fn receives(&self) -> bool {
-        true
     }
 }
 
@@ -111,10 +105,6 @@ impl Case for AnyRecvCase<'_> {
     fn finish(&mut self) -> Self::Output {
         let call = self.0.as_mut().map_err(|error| error.clone())?;
         call.received().map_err(|_| call.channel.closed_error())
-    }
-
-    fn receives(&self) -> bool {
-        true
     }
 }
 
@@ -155,7 +145,7 @@ impl Case for DefaultCase {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self) -> bool {
+    fn try_arm(&mut self, _: Turn) -> bool {
         false
     }
 
@@ -172,7 +162,7 @@ impl<T> Receiver<T> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn __recv_case(&self) -> RecvCase<'_, T> {
-        RecvCase(Call::new(&*self.0, Incoming(None)))
+        RecvCase(Call::new(&*self.0, None))
     }
 }
 
@@ -180,7 +170,7 @@ impl<T> Sender<T> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn __send_case<'a>(&'a self, slot: &'a mut Option<T>) -> SendCase<'a, T> {
-        SendCase(Call::new(&*self.0, Outgoing(slot)))
+        SendCase(Call::new(&*self.0, slot))
     }
 }
 
@@ -189,9 +179,7 @@ macro_rules! erased_cases {
         impl $receiver {
             #[doc(hidden)]
             pub fn __recv_case(&self) -> AnyRecvCase<'_> {
-                let call = self
-                    .source()
-                    .map(|channel| Call::new(channel, Incoming(None)));
+                let call = self.source().map(|channel| Call::new(channel, None));
                 AnyRecvCase(call, true)
             }
         }
@@ -202,7 +190,7 @@ macro_rules! erased_cases {
                 let is_live = slot.is_some();
                 let call = self
                     .admitting(slot.as_slice())
-                    .map(|channel| Call::new(channel, Outgoing(slot)));
+                    .map(|channel| Call::new(channel, slot));
                 AnySendCase(call, is_live)
             }
         }

@@ -9,12 +9,12 @@ mod case;
 
 use std::convert::Infallible;
 use std::future::poll_fn;
-use std::task::{Poll, ready};
+use std::task::Poll;
 
 pub use self::case::{Case, DefaultCase, SendOperand};
 use super::choice::{Arms, Choice};
 use crate::channel::Arm;
-use crate::wait::{Operation, Polled, Wait, wait_out};
+use crate::wait::{Kind, Polled, Turn, Wait, block_on};
 
 pub enum Picked<First, Later> {
     First(First),
@@ -27,11 +27,10 @@ pub trait Cases {
 
     fn arm(&self, index: usize) -> Option<&dyn Arm>;
     fn arm_mut(&mut self, index: usize) -> Option<&mut dyn Arm>;
-    fn attempt(&mut self, index: usize) -> bool;
+    fn try_arm(&mut self, index: usize, turn: Turn) -> bool;
     fn finish(&mut self, index: usize) -> Self::Output;
     /// The index of `default`, and how long to wait before taking it.
     fn default(&self) -> Option<(usize, Wait)>;
-    fn receives(&self) -> bool;
 }
 
 impl Cases for () {
@@ -46,7 +45,7 @@ impl Cases for () {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self, _: usize) -> bool {
+    fn try_arm(&mut self, _: usize, _: Turn) -> bool {
         false
     }
 
@@ -57,11 +56,6 @@ impl Cases for () {
     #[inline(always)]
     fn default(&self) -> Option<(usize, Wait)> {
         None
-    }
-
-    #[inline(always)]
-    fn receives(&self) -> bool {
-        false
     }
 }
 
@@ -87,11 +81,11 @@ impl<First: Case, Later: Cases> Cases for (First, Later) {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self, index: usize) -> bool {
+    fn try_arm(&mut self, index: usize, turn: Turn) -> bool {
         if index == 0 {
-            self.0.attempt()
+            self.0.try_arm(turn)
         } else {
-            self.1.attempt(index - 1)
+            self.1.try_arm(index - 1, turn)
         }
     }
 
@@ -110,11 +104,6 @@ impl<First: Case, Later: Cases> Cases for (First, Later) {
             Some(wait) => Some((0, wait)),
             None => self.1.default().map(|(index, wait)| (index + 1, wait)),
         }
-    }
-
-    #[inline(always)]
-    fn receives(&self) -> bool {
-        self.0.receives() || self.1.receives()
     }
 }
 
@@ -144,8 +133,8 @@ impl<L: Cases, const N: usize> Arms for Written<L, N> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn attempt(&mut self, index: usize) -> bool {
-        self.cases.attempt(index)
+    fn try_arm(&mut self, index: usize, turn: Turn) -> bool {
+        self.cases.try_arm(index, turn)
     }
 }
 
@@ -156,15 +145,18 @@ impl<L: Cases, const N: usize> Choice<Written<L, N>> {
         Self::new(Written { cases, order }, biased)
     }
 
+    #[inline(always)]
+    fn default_wait(&self) -> Wait {
+        (self.arms.cases.default()).map_or(Wait::Forever, |(_, wait)| wait)
+    }
+
     /// For a select whose first attempt has failed.
     #[track_caller]
-    fn wait(&self) -> Wait {
-        let default = self.arms.cases.default();
+    fn assert_can_end(&self) {
         assert!(
-            default.is_some() || self.live_arms().next().is_some(),
+            self.arms.cases.default().is_some() || self.live_arms().next().is_some(),
             "this select would wait for ever: it has no live arm (every send arm is `None`) and no `default`"
         );
-        default.map_or(Wait::Forever, |(_, wait)| wait)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -176,11 +168,6 @@ impl<L: Cases, const N: usize> Choice<Written<L, N>> {
         let index = self.winner.unwrap_or_else(default);
         self.arms.cases.finish(index)
     }
-
-    #[inline(never)]
-    fn block(&mut self, wait: Wait) {
-        wait_out(self, wait);
-    }
 }
 
 /// `N` is the number of cases.
@@ -188,9 +175,10 @@ impl<L: Cases, const N: usize> Choice<Written<L, N>> {
 #[track_caller]
 pub fn run<L: Cases, const N: usize>(cases: L, biased: bool) -> L::Output {
     let mut choice = Choice::<Written<L, N>>::of(cases, biased);
-    if !choice.attempt() {
-        let wait = choice.wait();
-        choice.block(wait);
+    let wait = choice.default_wait();
+    if !choice.try_arms(wait.turn()) {
+        choice.assert_can_end();
+        block_on(&mut choice, wait);
     }
     choice.finish()
 }
@@ -200,16 +188,17 @@ pub fn run_async<L: Cases, const N: usize>(
     cases: L,
     biased: bool,
 ) -> impl Future<Output = L::Output> {
-    let mut polled = Polled::new(Choice::<Written<L, N>>::of(cases, biased));
-    let mut wait = None;
+    let choice = Choice::<Written<L, N>>::of(cases, biased);
+    let mut wait = choice.default_wait();
+    let mut polled = Polled::new(choice, Kind::Notify);
     poll_fn(move |cx| {
-        if polled.operation.arms.cases.receives() {
-            ready!(polled.poll_fairness(cx));
+        if polled.poll_within(cx, &mut wait).is_ready() {
+            return Poll::Ready(polled.operation.finish());
         }
-        if wait.is_some() || !polled.operation.attempt() {
-            let wait = wait.get_or_insert_with(|| polled.operation.wait());
-            ready!(polled.poll_within(cx, wait));
+        // Unless it has registered, it is only yielding.
+        if polled.operation.is_registered {
+            polled.operation.assert_can_end();
         }
-        Poll::Ready(polled.operation.finish())
+        Poll::Pending
     })
 }

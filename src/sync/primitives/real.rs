@@ -5,11 +5,10 @@ use std::hash::{BuildHasher, RandomState};
 pub(crate) use std::hint::spin_loop;
 use std::ops::Range;
 pub(crate) use std::sync::atomic::*;
+pub(crate) use std::sync::{Condvar, Mutex};
 pub(crate) use std::thread::{sleep, yield_now};
 pub(crate) use std::thread_local as per_thread;
 use std::time::Instant;
-
-pub(crate) use parking_lot::{Condvar, Mutex};
 
 /// Uniform in `range`. Unlike `fastrand`'s own generator, this one inlines, and a program that
 /// seeds that one keeps its sequence.
@@ -35,11 +34,3 @@ fn first_seed() -> u64 {
 pub(crate) fn now() -> Instant {
     Instant::now()
 }
-
-/// A static array whose elements all start alike.
-macro_rules! table {
-    (static $name:ident: [$element:ty; $len:expr] = $initial:expr;) => {
-        static $name: [$element; $len] = [const { $initial }; $len];
-    };
-}
-pub(crate) use table;

@@ -1,6 +1,8 @@
 //! Plain memory, behind the interface through which loom watches it for races.
 
-use super::{AtomicU16, Ordering};
+pub(crate) use std::sync::OnceLock;
+
+use super::{AtomicU32, Ordering};
 
 #[repr(transparent)]
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
@@ -18,7 +20,7 @@ impl<T> UnsafeCell<T> {
 
 /// A read of a lock's word that an exchange must confirm, so it does not matter if it is stale.
 #[inline(always)]
-pub(crate) fn peek(word: &AtomicU16) -> u16 {
+pub(crate) fn peek(word: &AtomicU32) -> u32 {
     word.load(Ordering::Relaxed)
 }
 

@@ -1,0 +1,191 @@
+//! The calls of a channel as traits, so that the code above serves typed and erased channels alike.
+//! Typed handles call them on `Channel<T>` directly, with no vtable. Each method is documented
+//! where `Channel` defines it.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use super::observe::Snapshot;
+use super::{Channel, Closing, Packet, Stats, Status, TryError};
+use crate::error::{Cause, ChannelError};
+use crate::sync::AtomicUsize;
+use crate::wait::{Direction, Turn, Wait, WaitKey, Waiter};
+
+/// The calls that do not name the element type.
+pub(crate) trait Control {
+    fn status(&self) -> &Status;
+    fn handles(&self, side: Direction) -> &AtomicUsize;
+    fn snapshot(&self) -> Snapshot;
+    fn looks_ready(&self, direction: Direction) -> bool;
+    fn version(&self, direction: Direction) -> Option<u64>;
+    fn stats(&self) -> Stats;
+    fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError>;
+    fn close(&self, closing: Closing) -> bool;
+    fn cause(&self) -> Option<Cause>;
+    fn note_sender_panic(&self);
+    fn register_for_close(&self, key: &mut Option<WaitKey>, waiter: Waiter);
+    fn unregister_for_close(&self, key: WaitKey);
+
+    /// Closing is for good, so a channel that is open now was open when it was found ready.
+    fn is_ready_and_open(&self, direction: Direction) -> bool {
+        self.version(direction).is_none() && !self.snapshot().is_closed
+    }
+
+    fn closed_error(&self) -> ChannelError {
+        ChannelError::closed(self.cause())
+    }
+
+    /// The error for a checked call that ended with `error`.
+    #[inline]
+    fn explain(&self, error: TryError, direction: Direction, wait: &Wait) -> ChannelError {
+        match (error, direction) {
+            (TryError::Closed, _) => self.closed_error(),
+            _ if wait.may_block() => ChannelError::TIMEOUT,
+            (_, Direction::Send) => ChannelError::FULL,
+            (_, Direction::Recv) => ChannelError::EMPTY,
+        }
+    }
+}
+
+/// The calls that move values.
+pub(crate) trait Endpoint: Control {
+    type Value;
+
+    fn try_send(
+        &self,
+        value: &mut Option<Self::Value>,
+        key: &mut Option<WaitKey>,
+        turn: Turn,
+    ) -> Result<(), TryError>;
+    fn send_some(&self, values: &mut VecDeque<Self::Value>);
+    fn force_send(&self, value: &mut Option<Self::Value>) -> Result<(), TryError>;
+    fn try_recv(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<Self::Value, TryError>;
+    fn try_recv_many(
+        &self,
+        values: &mut Vec<Self::Value>,
+        limit: usize,
+        key: &mut Option<WaitKey>,
+        turn: Turn,
+    ) -> Result<(), TryError>;
+    fn register(
+        &self,
+        direction: Direction,
+        key: &mut Option<WaitKey>,
+        waiter: Waiter,
+        offer: Option<Packet<Self::Value>>,
+    ) -> Option<Instant>;
+    fn cancel(&self, key: WaitKey, value: &mut Option<Self::Value>) -> bool;
+}
+
+impl<T> Control for Channel<T> {
+    fn status(&self) -> &Status {
+        &self.status
+    }
+
+    fn handles(&self, side: Direction) -> &AtomicUsize {
+        &self.handles[side as usize]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.snapshot()
+    }
+
+    fn looks_ready(&self, direction: Direction) -> bool {
+        self.looks_ready(direction)
+    }
+
+    fn version(&self, direction: Direction) -> Option<u64> {
+        self.version(direction)
+    }
+
+    fn stats(&self) -> Stats {
+        self.stats()
+    }
+
+    fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
+        self.set_capacity(capacity)
+    }
+
+    fn close(&self, closing: Closing) -> bool {
+        self.close(closing)
+    }
+
+    fn cause(&self) -> Option<Cause> {
+        self.cause()
+    }
+
+    fn note_sender_panic(&self) {
+        self.note_sender_panic()
+    }
+
+    fn register_for_close(&self, key: &mut Option<WaitKey>, waiter: Waiter) {
+        self.register_for_close(key, waiter)
+    }
+
+    fn unregister_for_close(&self, key: WaitKey) {
+        self.unregister_for_close(key)
+    }
+}
+
+impl<T> Endpoint for Channel<T> {
+    type Value = T;
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn try_send(
+        &self,
+        value: &mut Option<T>,
+        key: &mut Option<WaitKey>,
+        turn: Turn,
+    ) -> Result<(), TryError> {
+        self.try_send(value, key, turn)
+    }
+
+    fn send_some(&self, values: &mut VecDeque<T>) {
+        self.send_some(values)
+    }
+
+    fn force_send(&self, value: &mut Option<T>) -> Result<(), TryError> {
+        self.force_send(value)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn try_recv(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<T, TryError> {
+        self.try_recv(key, turn)
+    }
+
+    fn try_recv_many(
+        &self,
+        values: &mut Vec<T>,
+        limit: usize,
+        key: &mut Option<WaitKey>,
+        turn: Turn,
+    ) -> Result<(), TryError> {
+        self.try_recv_many(values, limit, key, turn)
+    }
+
+    fn register(
+        &self,
+        direction: Direction,
+        key: &mut Option<WaitKey>,
+        waiter: Waiter,
+        offer: Option<Packet<T>>,
+    ) -> Option<Instant> {
+        self.register(direction, key, waiter, offer)
+    }
+
+    fn cancel(&self, key: WaitKey, value: &mut Option<T>) -> bool {
+        self.cancel(key, value)
+    }
+}
+
+/// Returns the value that there was no room for, if any. Fails, with `value`, if closed.
+pub(crate) fn force_send<E: Endpoint + ?Sized>(
+    channel: &E,
+    value: E::Value,
+) -> Result<Option<E::Value>, E::Value> {
+    let mut slot = Some(value);
+    match (channel.force_send(&mut slot), slot) {
+        (Err(_), Some(value)) => Err(value),
+        (_, evicted) => Ok(evicted),
+    }
+}

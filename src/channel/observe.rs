@@ -1,0 +1,173 @@
+//! Looking at a channel without holding it up.
+
+use super::{Channel, Flavour};
+use crate::sync::{Ordering, spin_loop};
+use crate::wait::Direction::{self, Recv, Send};
+use crate::wait::{ArmRef, Turn};
+
+/// What a channel has carried, and who is waiting on it.
+///
+/// The figures are read one after another while the channel runs. `sent` is never less than
+/// `received + discarded`; the difference is the length only while the channel is quiet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Values that the channel has accepted.
+    pub sent: u64,
+    /// Values that have reached a receiver.
+    pub received: u64,
+    /// Values dropped by `abort` or with the last receiver, or evicted by `force_send`.
+    pub discarded: u64,
+    /// Live sending handles. A holder counts as one, and so does a timer's clock.
+    pub senders: usize,
+    /// Live receiving handles. A holder counts as one.
+    pub receivers: usize,
+    /// Threads, tasks and select arms waiting to send. A thread counts once it stops spinning.
+    pub waiting_senders: usize,
+    /// Threads, tasks and select arms waiting to receive.
+    pub waiting_receivers: usize,
+}
+
+/// A channel at one instant.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Snapshot {
+    pushed: u64,
+    popped: u64,
+    discarded: u64,
+    changes: u64,
+    /// `usize::MAX` if unbounded.
+    pub(crate) capacity: usize,
+    pub(crate) is_closed: bool,
+    /// Whether a sender, and whether a receiver, is asleep.
+    has_sleepers: [bool; 2],
+}
+
+impl Snapshot {
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        usize::try_from(self.pushed.saturating_sub(self.popped)).unwrap_or(usize::MAX)
+    }
+
+    #[inline]
+    pub(crate) fn is_full(self) -> bool {
+        self.len() >= self.capacity
+    }
+}
+
+impl<T> Channel<T> {
+    /// Takes no lock, but is ordered with other calls and with the caller's atomics as if it did.
+    ///
+    /// While both sides stream, there may never be a pause in which to read both ends. A length that
+    /// is far from empty and from full then stays an estimate.
+    #[inline]
+    pub(super) fn snapshot(&self) -> Snapshot {
+        const FAR: u64 = 16;
+        if self.status.flavour == Flavour::Timer {
+            drop(self.lock());
+        }
+        loop {
+            let sequence = self.state.wait_until_free();
+            self.queue.get().inspect(|queue| queue.wait_for_consumer());
+            let (discarded, popped_before) = (self.status.discarded.get(), self.popped());
+            let snapshot = Snapshot {
+                discarded,
+                pushed: self.pushed(),
+                popped: self.popped(),
+                changes: self.status.changes.get(),
+                capacity: self.status.capacity(),
+                is_closed: self.status.is_closed(),
+                has_sleepers: [Send, Recv].map(|side| self.status.crowd(side).has_sleepers()),
+            };
+            let longest = snapshot.pushed.saturating_sub(popped_before);
+            if self.state.is_free_since(sequence)
+                || snapshot.len() as u64 > FAR && longest + FAR < snapshot.capacity as u64
+            {
+                return snapshot;
+            }
+            spin_loop();
+        }
+    }
+
+    #[inline]
+    fn pushed(&self) -> u64 {
+        self.counts.pushed.get() + self.queue.get().map_or(0, |queue| queue.pushed())
+    }
+
+    #[inline]
+    fn popped(&self) -> u64 {
+        self.counts.popped.get() + self.queue.get().map_or(0, |queue| queue.popped())
+    }
+
+    /// A hint. Once there is a queue, it stays off the cache line of the channel's lock.
+    #[inline]
+    pub(super) fn approximate_len(&self) -> usize {
+        match self.queue.get() {
+            Some(queue) => queue.len(),
+            None => {
+                let popped = self.counts.popped.get();
+                self.counts.pushed.get().saturating_sub(popped) as usize
+            }
+        }
+    }
+
+    /// A hint, cheap enough to spin on, that a newcomer would not have to wait.
+    #[inline]
+    pub(super) fn looks_ready(&self, direction: Direction) -> bool {
+        let len = self.approximate_len();
+        let available = match direction {
+            Send => self.status.capacity().saturating_sub(len),
+            Recv => len,
+        };
+        available > self.status.crowd(direction).queued() || self.status.is_closed()
+    }
+
+    /// `Some` only if not even a `try_` call could complete. Versions never decrease, and two equal
+    /// ones prove that none could at any time between them.
+    pub(super) fn version(&self, direction: Direction) -> Option<u64> {
+        let now = self.snapshot();
+        let (is_ready, moved) = match direction {
+            _ if self.status.is_rendezvous() => {
+                let may_have_partner = now.has_sleepers[1 - direction as usize];
+                (may_have_partner && self.has_partner(direction), now.pushed)
+            }
+            Send => (!now.is_full() || self.status.is_timer(), now.popped),
+            Recv => (now.len() > 0, now.pushed),
+        };
+        (!is_ready && !now.is_closed).then_some(moved + now.changes)
+    }
+
+    /// Whether somebody waits at this rendezvous with whom a `try_` call would complete.
+    fn has_partner(&self, direction: Direction) -> bool {
+        let state = self.state.lock();
+        let waiters = &state.waiters;
+        let stands = |sender| waiters.arm(sender).is_none_or(ArmRef::is_waiting);
+        self.status.is_closed()
+            || match direction {
+                Send => waiters.receiving_threads(Turn::Overtake).next().is_some(),
+                Recv => waiters.offers(None).any(stands),
+            }
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        let now = self.snapshot();
+        // Relaxed: a snapshot, which orders nothing.
+        let handles = |side: Direction| self.handles[side as usize].load(Ordering::Relaxed);
+        let waiting = |side| {
+            let crowd = self.status.crowd(side);
+            if !crowd.has_sleeping_observers() {
+                return crowd.asleep();
+            }
+            let state = self.state.lock();
+            state.waiters.asleep(side) + state.waiters.waiting_observers(side)
+        };
+        Stats {
+            sent: now.pushed,
+            received: now.popped - now.discarded,
+            discarded: now.discarded,
+            senders: handles(Send),
+            receivers: handles(Recv),
+            waiting_senders: waiting(Send),
+            waiting_receivers: waiting(Recv),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Waiting without sleeping. Spins are bounded in time, because one `spin_loop` takes ten times
+//! as long on some processors as on others.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use super::tuning::{
+    LOCK_PAUSES, LOCK_SLEEPS, RETRY_INTERVAL, SLOW_YIELD, SPIN, TOLERATED_MISSES, YIELDS,
+};
+use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
+
+/// A model checker's clock stands still, and it is free to run nobody else during a spin.
+const SPINS_TAKE_TIME: bool = tuned(true, false);
+
+/// Lets `duration` pass without touching shared memory.
+#[inline(never)]
+pub(crate) fn pause(duration: Duration) {
+    let end = now() + duration;
+    while SPINS_TAKE_TIME && now() < end {}
+}
+
+per_thread! {
+    /// This thread's waits in a row that spinning did not end. It is high on a single core and on
+    /// quiet channels. Only speed depends on it.
+    static MISSES: Cell<u32> = const { Cell::new(0) };
+}
+
+/// What one blocking call may spend awake, waiting for a partner.
+pub(crate) struct SpinBudget {
+    may_spin: bool,
+    /// Set once the first few spins have failed, because most waits end before that.
+    spin_until: Option<Instant>,
+    yields: u32,
+    deadline: Option<Instant>,
+}
+
+impl SpinBudget {
+    #[inline]
+    pub(crate) fn new(deadline: Option<Instant>) -> Self {
+        let misses = MISSES.with(|misses| misses.replace(misses.get().wrapping_add(1)));
+        // Two threads that yield to each other stay on one core, even beside an idle one. The
+        // scheduler moves a thread when it wakes, so now and then one goes straight to sleep.
+        let should_sleep = misses % 256 == 60;
+        Self {
+            may_spin: misses < TOLERATED_MISSES || misses.is_multiple_of(RETRY_INTERVAL),
+            spin_until: None,
+            yields: if should_sleep { 0 } else { YIELDS },
+            deadline,
+        }
+    }
+
+    /// Spins, and then yields, until `is_ready`. False once the budget is spent.
+    #[inline]
+    pub(crate) fn wait_for(&mut self, mut is_ready: impl FnMut() -> bool) -> bool {
+        const SPINS_BETWEEN_CLOCK_READS: u32 = tuned(16, 1);
+        while self.may_spin {
+            for _ in 0..SPINS_BETWEEN_CLOCK_READS {
+                spin_loop();
+                if is_ready() {
+                    MISSES.with(|misses| misses.set(0));
+                    return true;
+                }
+            }
+            self.check_clock();
+        }
+        while self.try_yield() {
+            if is_ready() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Ends the spinning once its time is up. A caller whose partner was ready, but went to another
+    /// thread, must call this too.
+    pub(crate) fn check_clock(&mut self) {
+        let now = now();
+        self.may_spin &= SPINS_TAKE_TIME && now < *self.spin_until.get_or_insert(now + SPIN);
+    }
+
+    fn try_yield(&mut self) -> bool {
+        let start = now();
+        if self.yields == 0 || self.deadline.is_some_and(|deadline| start >= deadline) {
+            return false;
+        }
+        yield_now();
+        // After a lost time slice, a wake-up gets this thread a core sooner than its next turn.
+        let was_slow = now() - start > SLOW_YIELD;
+        self.yields = if was_slow { 0 } else { self.yields - 1 };
+        true
+    }
+}
+
+/// Waits out the holder of a lock, who wakes nobody on leaving.
+pub(crate) struct Backoff {
+    step: u32,
+}
+
+impl Backoff {
+    const PAUSES: u32 = tuned(doublings(LOCK_PAUSES), 0);
+
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self { step: 0 }
+    }
+
+    #[cold]
+    pub(crate) fn snooze(&mut self) {
+        let step = self.step;
+        self.step = step.saturating_add(1);
+        match step.checked_sub(Self::PAUSES) {
+            None => pause(LOCK_PAUSES[0] * (1 << step)),
+            Some(yields) if yields < YIELDS => yield_now(),
+            // A preempted holder of lower priority runs only if this thread really sleeps. The
+            // sleeps double so that a crowd of sleepers leaves the holder a core.
+            Some(yields) => {
+                sleep(LOCK_SLEEPS[0] * (1 << (yields - YIELDS).min(doublings(LOCK_SLEEPS))));
+            }
+        }
+    }
+}
+
+const fn doublings([first, last]: [Duration; 2]) -> u32 {
+    (last.as_nanos() / first.as_nanos()).ilog2() + 1
+}

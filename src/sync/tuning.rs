@@ -1,0 +1,42 @@
+//! Every constant that exists for speed, with what it is worth.
+
+use std::time::Duration;
+
+use super::tuned;
+
+/// How long a blocked thread spins before it yields.
+pub(crate) const SPIN: Duration = Duration::from_micros(3);
+
+/// How often a blocked thread then yields before it sleeps.
+pub(crate) const YIELDS: u32 = tuned(16, 0);
+
+/// A thread stops spinning after this many waits in a row that spinning did not end.
+pub(crate) const TOLERATED_MISSES: u32 = 8;
+
+/// It tries again once in this many waits, to notice when a partner runs beside it.
+pub(crate) const RETRY_INTERVAL: u32 = 64;
+
+/// A yield that takes longer than this has given a whole time slice away.
+pub(crate) const SLOW_YIELD: Duration = Duration::from_millis(1);
+
+/// The unit of a streaming thread's pause.
+pub(crate) const PACE_STEP: Duration = Duration::from_nanos(21);
+
+/// The longest pause, in steps: about a microsecond.
+pub(crate) const LONGEST_PACE: u8 = 48;
+
+/// A pause of about one cache miss between distant cores, in steps.
+pub(crate) const SHORT_PACE: u8 = 12;
+
+/// The first and the last pause of a thread that finds a lock held. Each doubles the one before.
+pub(crate) const LOCK_PAUSES: [Duration; 2] = [Duration::from_nanos(40), Duration::from_micros(3)];
+
+/// The same for its sleeps, once the holder seems to have been preempted.
+pub(crate) const LOCK_SLEEPS: [Duration; 2] =
+    [Duration::from_micros(50), Duration::from_millis(50)];
+
+/// A batch moves at most this many bytes while it holds a lock.
+pub(crate) const BATCH_BYTES: usize = 16 << 10;
+
+/// How long a batch then leaves the lock to others.
+pub(crate) const BATCH_PAUSE: Duration = Duration::from_nanos(300);

@@ -1,0 +1,278 @@
+//! A wait queue with stable keys: a doubly linked list whose nodes live in a slab.
+//!
+//! Waking a waiter does not remove it, so it keeps its place until its call is over. Waiters are
+//! woken in order, so those that are awake are always the first few, and a cursor marks the rest.
+
+use std::num::NonZeroU32;
+use std::ops::{Index, IndexMut};
+use std::{iter, mem};
+
+/// Names a waiter from when it registers until it unregisters.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct WaitKey(NonZeroU32);
+
+impl WaitKey {
+    const FIRST: Self = Self(NonZeroU32::MIN);
+
+    /// Counts from zero, and stays below the slab's capacity.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Node<E> {
+    previous: Option<WaitKey>,
+    /// Also chains the vacant nodes.
+    next: Option<WaitKey>,
+    entry: E,
+}
+
+/// The nodes of all of a channel's queues. It never allocates or frees by itself, because it is
+/// used under the channel's lock.
+#[derive(Default)]
+pub(super) struct Slab<E> {
+    len: u32,
+    /// The vacant node that was used last, if any is vacant.
+    vacant: Option<WaitKey>,
+    /// Inline, so that a channel with one waiter at a time allocates nothing for it.
+    first: Node<E>,
+    others: Vec<Node<E>>,
+}
+
+impl<E: Default> Slab<E> {
+    /// Storage for this many nodes is kept when the last waiter leaves.
+    const KEPT: usize = 128;
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub(super) fn capacity(&self) -> usize {
+        1 + self.others.capacity()
+    }
+
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.len as usize == self.capacity()
+    }
+
+    /// The slab must not be full.
+    #[inline]
+    pub(super) fn insert(&mut self, entry: E) -> WaitKey {
+        self.len += 1;
+        let key = match self.vacant {
+            Some(key) => {
+                self.vacant = self.node(key).next;
+                key
+            }
+            None if self.len == 1 => WaitKey::FIRST,
+            None => {
+                self.others.push(Node::default());
+                WaitKey(NonZeroU32::MIN.saturating_add(self.len - 1))
+            }
+        };
+        self[key] = entry;
+        key
+    }
+
+    /// The node must be in no queue.
+    #[inline]
+    pub(super) fn remove(&mut self, key: WaitKey) -> E {
+        self.len -= 1;
+        self.node_mut(key).next = self.vacant.replace(key);
+        mem::take(&mut self[key])
+    }
+
+    pub(super) fn storage(&mut self) -> &mut Vec<Node<E>> {
+        &mut self.others
+    }
+
+    /// Gives up the storage that a crowd has left behind.
+    #[inline]
+    pub(super) fn take_excess(&mut self) -> Option<Vec<Node<E>>> {
+        (self.is_empty() && self.capacity() > Self::KEPT).then(|| {
+            self.vacant = None;
+            mem::take(&mut self.others)
+        })
+    }
+}
+
+impl<E> Slab<E> {
+    #[inline]
+    fn node(&self, key: WaitKey) -> &Node<E> {
+        match key.index().checked_sub(1) {
+            None => &self.first,
+            Some(index) => &self.others[index],
+        }
+    }
+
+    #[inline]
+    fn node_mut(&mut self, key: WaitKey) -> &mut Node<E> {
+        match key.index().checked_sub(1) {
+            None => &mut self.first,
+            Some(index) => &mut self.others[index],
+        }
+    }
+
+    /// The waiter ahead of `key` in its queue.
+    #[inline]
+    pub(super) fn previous(&self, key: WaitKey) -> Option<WaitKey> {
+        self.node(key).previous
+    }
+}
+
+impl<E> Index<WaitKey> for Slab<E> {
+    type Output = E;
+
+    #[inline]
+    fn index(&self, key: WaitKey) -> &E {
+        &self.node(key).entry
+    }
+}
+
+impl<E> IndexMut<WaitKey> for Slab<E> {
+    #[inline]
+    fn index_mut(&mut self, key: WaitKey) -> &mut E {
+        &mut self.node_mut(key).entry
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct WaitQueue {
+    /// The first waiter that is asleep.
+    cursor: Option<WaitKey>,
+    last: Option<WaitKey>,
+    len: u32,
+    awake: u32,
+}
+
+impl WaitQueue {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    #[inline]
+    pub(super) fn awake(&self) -> usize {
+        self.awake as usize
+    }
+
+    #[inline]
+    pub(super) fn asleep(&self) -> usize {
+        (self.len - self.awake) as usize
+    }
+
+    #[inline]
+    pub(super) fn first_asleep(&self) -> Option<WaitKey> {
+        self.cursor
+    }
+
+    #[inline]
+    pub(super) fn last(&self) -> Option<WaitKey> {
+        self.last
+    }
+
+    #[inline]
+    pub(super) fn last_awake<E>(&self, slab: &Slab<E>) -> Option<WaitKey> {
+        self.cursor.map_or(self.last, |key| slab.previous(key))
+    }
+
+    pub(super) fn sleepers<E>(&self, slab: &Slab<E>) -> impl Iterator<Item = WaitKey> {
+        iter::successors(self.cursor, |&key| slab.node(key).next)
+    }
+
+    /// Adds a waiter that is asleep.
+    #[inline]
+    pub(super) fn push_back<E>(&mut self, slab: &mut Slab<E>, key: WaitKey) {
+        let previous = self.last.replace(key);
+        let node = slab.node_mut(key);
+        (node.previous, node.next) = (previous, None);
+        if let Some(previous) = previous {
+            slab.node_mut(previous).next = Some(key);
+        }
+        self.cursor.get_or_insert(key);
+        self.len += 1;
+    }
+
+    #[inline]
+    pub(super) fn unlink<E>(&mut self, slab: &mut Slab<E>, key: WaitKey, is_awake: bool) {
+        let Node { previous, next, .. } = *slab.node(key);
+        if let Some(previous) = previous {
+            slab.node_mut(previous).next = next;
+        }
+        match next {
+            Some(next) => slab.node_mut(next).previous = previous,
+            None => self.last = previous,
+        }
+        if self.cursor == Some(key) {
+            self.cursor = next;
+        }
+        self.len -= 1;
+        self.awake -= u32::from(is_awake);
+    }
+
+    /// Counts the first sleeper as awake, and returns it.
+    #[inline]
+    pub(super) fn advance<E>(&mut self, slab: &Slab<E>) -> Option<WaitKey> {
+        let key = self.cursor?;
+        self.cursor = slab.node(key).next;
+        self.awake += 1;
+        Some(key)
+    }
+
+    /// Counts the last waiter that is awake as asleep again, and returns it.
+    pub(super) fn retreat<E>(&mut self, slab: &Slab<E>) -> Option<WaitKey> {
+        let key = self.last_awake(slab)?;
+        self.cursor = Some(key);
+        self.awake -= 1;
+        Some(key)
+    }
+}
+
+#[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn random_calls_agree_with_a_vector() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut slab, mut queue) = (Slab::<usize>::default(), WaitQueue::default());
+        slab.storage().reserve_exact(7);
+        let (mut keys, mut awake) = (Vec::new(), 0);
+        for step in 0..if cfg!(miri) { 200 } else { 10_000 } {
+            match rng.u8(..4) {
+                0 if !slab.is_full() => {
+                    let key = slab.insert(step);
+                    queue.push_back(&mut slab, key);
+                    keys.push((key, step));
+                }
+                1 if !keys.is_empty() => {
+                    let place = rng.usize(..keys.len());
+                    let (key, entry) = keys.remove(place);
+                    queue.unlink(&mut slab, key, place < awake);
+                    awake -= usize::from(place < awake);
+                    assert_eq!(slab.remove(key), entry);
+                }
+                2 => {
+                    assert_eq!(queue.advance(&slab), keys.get(awake).map(|it| it.0));
+                    awake = keys.len().min(awake + 1);
+                }
+                _ => {
+                    assert_eq!(queue.retreat(&slab), keys[..awake].last().map(|it| it.0));
+                    awake = awake.saturating_sub(1);
+                }
+            }
+            assert_eq!((queue.len(), queue.awake()), (keys.len(), awake));
+            assert!(
+                queue
+                    .sleepers(&slab)
+                    .eq(keys[awake..].iter().map(|it| it.0))
+            );
+            assert_eq!(slab.capacity(), 8);
+        }
+    }
+}
