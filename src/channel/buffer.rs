@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::time::Duration;
 
 use super::status::Counter;
 use super::{Channel, Locked, Timer};
@@ -22,6 +23,15 @@ pub(super) struct Counts {
     pub(super) popped: Counter,
 }
 
+impl Counts {
+    /// Counts a value that went straight from a sender to a receiver.
+    #[inline]
+    pub(super) fn add_meeting(&self) {
+        self.pushed.add(1);
+        self.popped.add(1);
+    }
+}
+
 /// What `Buffer::clear` takes out, to be dropped outside the lock.
 pub(super) type Cleared<T> = (Option<Inline<T>>, Option<Backlog<T>>);
 
@@ -31,6 +41,22 @@ impl<T> Buffer<T> {
     pub(super) fn allowed_producer(&mut self) -> Option<&mut Producer<T>> {
         match self {
             Self::Queue(producer) if producer.can_push() => Some(producer),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn end_allowance(&mut self) {
+        if let Self::Queue(producer) = self {
+            producer.allow_none();
+        }
+    }
+
+    /// How long a sending thread should pause before it looks at the consumer, if at all.
+    #[inline]
+    pub(super) fn pause(&self) -> Option<Duration> {
+        match self {
+            Self::Queue(producer) => producer.pace.pause(),
             _ => None,
         }
     }
@@ -64,7 +90,7 @@ impl<T> Buffer<T> {
     }
 
     /// A slot must be vacant.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn push(&mut self, value: T, counts: &Counts) {
         match self {
             Self::Inline(inline) => {
@@ -90,7 +116,7 @@ impl<T> Buffer<T> {
     }
 
     /// Takes the oldest value, unless `share` of the exact length is zero.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn pop(&mut self, counts: &Counts, share: impl FnOnce(usize) -> usize) -> Option<T> {
         let value = match self {
             Self::Queue(producer) => {

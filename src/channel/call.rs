@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
 use super::{Control, Endpoint, Packet, SharedValue, Status, TryError};
+use crate::sync::SpinBudget;
 use crate::wait::{Description, Direction, Kind, Operation, Polled, Turn, WaitKey, Waiter};
 
 /// Where a call keeps its value.
@@ -76,7 +77,7 @@ pub(crate) trait Arm: Operation {
     fn version(&self) -> Option<u64>;
 
     /// As [`Operation::register`], for a waiter that may belong to a select.
-    fn register_waiter(&mut self, waiter: Waiter) -> Option<Instant>;
+    fn register_waiter(&mut self, waiter: Waiter<'_>) -> Option<Instant>;
 }
 
 /// Completes when its value has moved, or the channel turns out to be closed.
@@ -161,11 +162,22 @@ where
         self.status().is_rendezvous()
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, waker: &Waker, kind: Kind) -> Option<Instant> {
-        self.register_waiter(Waiter::new(waker, kind))
+        let arm = None;
+        self.register_waiter(Waiter { waker, kind, arm })
     }
 
+    #[inline]
+    fn spin(&mut self, budget: &mut SpinBudget) -> bool {
+        if !self.is_rendezvous() {
+            return self.spin_on_hint(budget);
+        }
+        let spin = |value: &mut _| self.channel.spin_at_slot(Self::DIRECTION, value, budget);
+        self.slot.with_value(spin) && self.conclude(Ok(()))
+    }
+
+    #[inline]
     fn cancel(&mut self) -> bool {
         let mut value = None;
         let is_done = (self.key.take()).is_some_and(|key| self.channel.cancel(key, &mut value));
@@ -207,8 +219,23 @@ where
         self.channel.version(Self::DIRECTION)
     }
 
-    #[inline]
-    fn register_waiter(&mut self, waiter: Waiter) -> Option<Instant> {
+    #[inline(always)]
+    fn register_waiter(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
+        if waiter.kind == Kind::Notify && self.key.is_none() && self.status().is_buffer() {
+            self.key = Some(self.channel.register_task(Self::DIRECTION, waiter.waker));
+            return None;
+        }
+        self.register_with_offer(waiter)
+    }
+}
+
+impl<H, S, const SENDS: bool> Call<H, S, SENDS>
+where
+    H: Deref<Target: Endpoint>,
+    S: Slot<ValueOf<H>>,
+{
+    #[inline(never)]
+    fn register_with_offer(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
         let offers = SENDS && self.key.is_none() && self.status().keeps_value_of(waiter.kind);
         let offer = if offers { self.slot.offer() } else { None };
         (self.channel).register(Self::DIRECTION, &mut self.key, waiter, offer)

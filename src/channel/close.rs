@@ -3,12 +3,12 @@
 use std::error::Error;
 use std::mem;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use super::buffer::Buffer;
 use super::{Channel, Control, Flavour};
 use crate::error::{Cause, ChannelError, SenderPanicked};
-use crate::wait::{Kind, WaitKey, Waiter, spend_budget};
+use crate::wait::{WaitKey, poll_budget, spend_budget};
 
 /// What becomes of the buffered values when a channel closes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,19 +51,22 @@ impl<T> Channel<T> {
             self.status.set_has_cause();
         }
         let was_open = !self.status.is_closed();
-        if state.has_published_waiters {
-            state.waiters.announce_close();
-        }
+        state.waiters.announce_close();
         self.status.set_closed();
         if let Buffer::Timer(timer) = &mut state.buffer {
             timer.stop();
         }
-        let _discarded = (leftovers == Leftovers::Discard).then(|| {
+        // What the slot of an unbuffered channel holds belongs to the seated threads.
+        let discards = leftovers == Leftovers::Discard && !self.status.is_rendezvous();
+        let _discarded = discards.then(|| {
             let (count, values) = state.buffer.clear(&self.counts);
             self.status.discarded.add(count);
             values
         });
-        self.unlock(state);
+        match state.waiters.are_all_awake() {
+            true => drop(state),
+            false => self.serve_and_unlock(state),
+        }
         was_open
     }
 
@@ -97,12 +100,6 @@ impl<T> Channel<T> {
         };
         Err(ChannelError::fixed_capacity(fixed))
     }
-
-    pub(super) fn unregister_for_close(&self, key: WaitKey) {
-        let mut state = self.lock();
-        let _entry = state.waiters.remove(key);
-        self.unlock(state);
-    }
 }
 
 /// Waits until the channel is closed; for ever if there is none.
@@ -124,13 +121,13 @@ impl<C: Control + ?Sized> Future for AwaitClosed<'_, C> {
         let Some(channel) = self.channel else {
             return Poll::Pending;
         };
-        spend_budget(cx, |cx| {
-            if channel.snapshot().is_closed {
-                return Poll::Ready(());
-            }
-            channel.register_for_close(&mut self.key, Waiter::new(cx.waker(), Kind::Closing));
-            Poll::Pending
-        })
+        ready!(poll_budget(cx));
+        if channel.snapshot().is_closed {
+            spend_budget(cx);
+            return Poll::Ready(());
+        }
+        channel.register_for_close(&mut self.key, cx.waker().clone());
+        Poll::Pending
     }
 }
 

@@ -3,12 +3,13 @@
 //! where `Channel` defines it.
 
 use std::collections::VecDeque;
+use std::task::Waker;
 use std::time::Instant;
 
 use super::observe::Snapshot;
 use super::{Channel, Closing, Packet, Stats, Status, TryError};
 use crate::error::{Cause, ChannelError};
-use crate::sync::AtomicUsize;
+use crate::sync::{AtomicUsize, SpinBudget};
 use crate::wait::{Direction, Turn, Wait, WaitKey, Waiter};
 
 /// The calls that do not name the element type.
@@ -23,7 +24,8 @@ pub(crate) trait Control {
     fn close(&self, closing: Closing) -> bool;
     fn cause(&self) -> Option<Cause>;
     fn note_sender_panic(&self);
-    fn register_for_close(&self, key: &mut Option<WaitKey>, waiter: Waiter);
+    fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker);
+    fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey;
     fn unregister_for_close(&self, key: WaitKey);
 
     /// Closing is for good, so a channel that is open now was open when it was found ready.
@@ -71,10 +73,18 @@ pub(crate) trait Endpoint: Control {
         &self,
         direction: Direction,
         key: &mut Option<WaitKey>,
-        waiter: Waiter,
+        waiter: Waiter<'_>,
         offer: Option<Packet<Self::Value>>,
     ) -> Option<Instant>;
     fn cancel(&self, key: WaitKey, value: &mut Option<Self::Value>) -> bool;
+
+    /// Sends or receives at the slot of an unbuffered channel, for as long as `budget` lasts.
+    fn spin_at_slot(
+        &self,
+        direction: Direction,
+        value: &mut Option<Self::Value>,
+        budget: &mut SpinBudget,
+    ) -> bool;
 }
 
 impl<T> Control for Channel<T> {
@@ -118,8 +128,16 @@ impl<T> Control for Channel<T> {
         self.note_sender_panic()
     }
 
-    fn register_for_close(&self, key: &mut Option<WaitKey>, waiter: Waiter) {
-        self.register_for_close(key, waiter)
+    fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker) {
+        self.register_for_close(key, waker)
+    }
+
+    #[inline(always)]
+    fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey {
+        match direction {
+            Direction::Send => self.register_task::<true>(waker),
+            Direction::Recv => self.register_task::<false>(waker),
+        }
     }
 
     fn unregister_for_close(&self, key: WaitKey) {
@@ -167,7 +185,7 @@ impl<T> Endpoint for Channel<T> {
         &self,
         direction: Direction,
         key: &mut Option<WaitKey>,
-        waiter: Waiter,
+        waiter: Waiter<'_>,
         offer: Option<Packet<T>>,
     ) -> Option<Instant> {
         self.register(direction, key, waiter, offer)
@@ -175,6 +193,20 @@ impl<T> Endpoint for Channel<T> {
 
     fn cancel(&self, key: WaitKey, value: &mut Option<T>) -> bool {
         self.cancel(key, value)
+    }
+
+    #[inline]
+    fn spin_at_slot(
+        &self,
+        direction: Direction,
+        value: &mut Option<T>,
+        budget: &mut SpinBudget,
+    ) -> bool {
+        if direction == Direction::Send {
+            return self.spin_send(value, budget);
+        }
+        *value = self.spin_recv(budget);
+        value.is_some()
     }
 }
 

@@ -24,8 +24,10 @@ mod half;
 mod observe;
 mod packet;
 mod recv;
+mod register;
 mod rendezvous;
 mod send;
+mod slot;
 mod status;
 mod timer;
 mod waiting;
@@ -40,6 +42,7 @@ pub(crate) use self::endpoint::{Control, Endpoint, force_send};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
 pub use self::observe::Stats;
 pub(crate) use self::packet::{ErasedValue, Packet, SharedValue};
+use self::slot::Seats;
 pub(crate) use self::status::{Flavour, Status};
 pub(crate) use self::timer::Timer;
 use crate::error::Cause;
@@ -65,6 +68,7 @@ pub(crate) struct Channel<T> {
     /// How many senders and receivers there are.
     handles: [AtomicUsize; 2],
     counts: Counts,
+    seats: Seats,
     state: Lock<State<T>>,
     status: Status,
     /// Set once the buffer has outgrown its inline slots.
@@ -74,10 +78,6 @@ pub(crate) struct Channel<T> {
 #[repr(C)]
 struct State<T> {
     buffer: Buffer<T>,
-    /// Whether `status` shows any waiter.
-    has_published_waiters: bool,
-    /// Whether the consumer is known to have no allowance, and to take none (rule 2).
-    is_consumer_stopped: bool,
     waiters: Waiters,
     /// By a waiter's key: the value that it offers, or has been handed.
     packets: Vec<Option<Packet<T>>>,
@@ -114,13 +114,13 @@ impl<T> Channel<T> {
 
     #[inline(always)]
     fn new(status: Status, buffer: Buffer<T>) -> Arc<Self> {
-        Arc::new(Self {
+        // Unlike `Arc::new`, this builds the channel in place.
+        Arc::new_cyclic(|_| Self {
             handles: [AtomicUsize::new(1), AtomicUsize::new(1)],
             counts: Counts::default(),
+            seats: Seats::default(),
             state: Lock::new(State {
                 buffer,
-                has_published_waiters: false,
-                is_consumer_stopped: false,
                 waiters: Waiters::default(),
                 packets: Vec::new(),
                 cause: None,
@@ -131,12 +131,16 @@ impl<T> Channel<T> {
     }
 
     /// Locks the channel for anything but a push within the producer's allowance.
-    #[inline]
+    #[inline(always)]
     fn lock(&self) -> Locked<'_, T> {
-        let mut state = self.state.lock();
+        self.prepare(self.state.lock())
+    }
+
+    #[inline(always)]
+    fn prepare<'a>(&'a self, mut state: Locked<'a, T>) -> Locked<'a, T> {
         match &mut state.buffer {
             Buffer::Inline(_) => {}
-            Buffer::Queue(producer) => producer.allow(0),
+            Buffer::Queue(producer) => producer.allow_none(),
             Buffer::Timer(_) => return self.fire_if_due(state),
         }
         state

@@ -76,7 +76,7 @@ impl<T> Channel<T> {
                 changes: self.status.changes.get(),
                 capacity: self.status.capacity(),
                 is_closed: self.status.is_closed(),
-                has_sleepers: [Send, Recv].map(|side| self.status.crowd(side).has_sleepers()),
+                has_sleepers: [Send, Recv].map(|side| self.status.has_sleepers(side)),
             };
             let longest = snapshot.pushed.saturating_sub(popped_before);
             if self.state.is_free_since(sequence)
@@ -118,7 +118,7 @@ impl<T> Channel<T> {
             Send => self.status.capacity().saturating_sub(len),
             Recv => len,
         };
-        available > self.status.crowd(direction).queued() || self.status.is_closed()
+        available > self.status.queued(direction) || self.status.is_closed()
     }
 
     /// `Some` only if not even a `try_` call could complete. Versions never decrease, and two equal
@@ -153,9 +153,8 @@ impl<T> Channel<T> {
         // Relaxed: a snapshot, which orders nothing.
         let handles = |side: Direction| self.handles[side as usize].load(Ordering::Relaxed);
         let waiting = |side| {
-            let crowd = self.status.crowd(side);
-            if !crowd.has_sleeping_observers() {
-                return crowd.asleep();
+            if !self.status.has_sleeping_observers(side) {
+                return self.status.asleep(side);
             }
             let state = self.state.lock();
             state.waiters.asleep(side) + state.waiters.waiting_observers(side)

@@ -1,5 +1,6 @@
 //! Receiving, from the buffer to the caller.
 
+use super::buffer::Buffer;
 use super::{Channel, Flavour, Locked, RecvCall, State, TryError};
 use crate::queue::{Consumer, Queue};
 use crate::sync::pause;
@@ -11,42 +12,27 @@ impl<T> Channel<T> {
     /// Receives on behalf of a thread.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn recv(&self, wait: &Wait) -> Result<T, TryError> {
-        let mut consumer = self.queue.get().map(|queue| queue.consumer());
-        match &mut consumer {
-            Some(consumer) if consumer.can_pop() => Ok(consumer.pop()),
-            _ => self.recv_or_block(consumer, wait),
+        match self.try_recv(&mut None, wait.paced_turn()) {
+            Err(TryError::NotReady) => self.recv_waiting(wait),
+            outcome => outcome,
         }
     }
 
     #[inline(never)]
-    fn recv_or_block<'a>(
-        &'a self,
-        mut consumer: Option<Consumer<'a, T>>,
-        wait: &Wait,
-    ) -> Result<T, TryError> {
-        let pace = consumer.as_mut().and_then(|it| it.pace().pause());
-        if let Some(duration) = pace.filter(|_| wait.may_block()) {
-            drop(consumer);
-            pause(duration);
-            consumer = self.queue.get().map(|queue| queue.consumer());
-        }
-        match self.look_and_recv(consumer, &mut None, wait.turn()) {
-            Err(TryError::NotReady) => {
-                let mut call = RecvCall::new(self, None);
-                block_on(&mut call, *wait);
-                call.received()
-            }
-            outcome => outcome,
-        }
+    fn recv_waiting(&self, wait: &Wait) -> Result<T, TryError> {
+        let mut call = RecvCall::new(self, None);
+        block_on(&mut call, *wait);
+        call.received()
     }
 
     /// `key` is the caller's own, if it has registered, and is cleared once the call is over.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn try_recv(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<T, TryError> {
-        let mut consumer = self.consumer_for(*key);
-        match &mut consumer {
-            Some(consumer) if consumer.can_pop() => Ok(consumer.pop()),
-            _ => self.look_and_recv(consumer, key, turn),
+        match self.consumer_for(*key) {
+            Some(mut consumer) if consumer.can_pop() => Ok(consumer.pop()),
+            Some(consumer) => self.look_and_recv(consumer, turn),
+            None if key.is_none() && self.looks_empty() => Err(TryError::NotReady),
+            None => self.recv_locked(key, turn),
         }
     }
 
@@ -57,42 +43,83 @@ impl<T> Channel<T> {
         Some(queue.consumer())
     }
 
+    /// For a consumer whose allowance has run out.
     #[inline(never)]
-    fn look_and_recv(
-        &self,
-        consumer: Option<Consumer<'_, T>>,
+    fn look_and_recv(&self, mut consumer: Consumer<'_, T>, turn: Turn) -> Result<T, TryError> {
+        if let Some(duration) = consumer.pace().pause().filter(|_| turn == Turn::Paced) {
+            consumer = consumer.unlocked(|| pause(duration));
+        }
+        let run = consumer.look(|len| self.allowance(len));
+        consumer.pace().learn(run);
+        if run == 0 {
+            drop(consumer);
+            return match self.looks_empty() {
+                true => Err(TryError::NotReady),
+                false => self.recv_in_general(self.state.lock(), &mut None, turn),
+            };
+        }
+        let value = consumer.pop();
+        drop(consumer);
+        self.free_spent_rings();
+        Ok(value)
+    }
+
+    /// The usual case without an allowance: a few values, among tasks that keep their turns.
+    #[inline(never)]
+    fn recv_locked(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<T, TryError> {
+        let mut state = self.state.lock();
+        let State {
+            buffer, waiters, ..
+        } = &mut *state;
+        if let Buffer::Inline(inline) = buffer
+            && self.status.is_buffer()
+            && waiters.is_plain_turn(Recv, *key, inline.len())
+        {
+            let frees_slot = inline.len() <= self.status.capacity();
+            let value = inline.pop();
+            self.counts.popped.add(1);
+            self.unlock_and_wake_next(state, key, Recv, frees_slot);
+            return Ok(value);
+        }
+        self.recv_in_general(state, key, turn)
+    }
+
+    #[inline(never)]
+    fn recv_in_general<'a>(
+        &'a self,
+        state: Locked<'a, T>,
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<T, TryError> {
-        if let Some(mut consumer) = consumer {
-            let run = consumer.look(|len| self.allowance(len));
-            consumer.pace().learn(run);
-            if run > 0 {
-                let value = consumer.pop();
-                drop(consumer);
-                self.free_spent_rings();
-                return Ok(value);
-            }
-        }
-        if key.is_none() && self.looks_empty() {
-            return Err(TryError::NotReady);
-        }
-
-        let mut state = self.lock();
+        let mut state = self.prepare(state);
         if key.is_some_and(|key| state.waiters.is_done(key)) {
             let mut handed = None;
             self.unregister(state, key, &mut handed);
             return handed.ok_or(TryError::NotReady);
+        } else if self.status.is_rendezvous() {
+            return self.recv_from_sender(state, key, turn);
         }
-        let turn = self.turn_unless_closed(turn);
         let State {
             buffer, waiters, ..
         } = &mut *state;
-        if self.status.is_rendezvous() {
-            return self.recv_from_sender(state, key, turn);
+        let (mut is_plain, mut frees_slot) = (false, false);
+        let value = buffer.pop(&self.counts, |len| {
+            is_plain = waiters.is_plain_turn(Recv, *key, len);
+            // After a shrink there may be more values than the capacity.
+            frees_slot = len <= self.status.capacity();
+            match is_plain {
+                true => 1,
+                false => waiters.share(Recv, *key, self.turn_unless_closed(turn), len),
+            }
+        });
+        match value {
+            Some(value) if is_plain => {
+                self.unlock_and_wake_next(state, key, Recv, frees_slot);
+                self.free_spent_rings();
+                Ok(value)
+            }
+            value => self.finish_recv(state, key, value),
         }
-        let value = buffer.pop(&self.counts, |len| waiters.share(Recv, *key, turn, len));
-        self.finish_recv(state, key, value)
     }
 
     /// Appends up to `limit` values, and at least one if it succeeds. `limit` is not zero.
@@ -159,22 +186,24 @@ impl<T> Channel<T> {
     /// not set aside for a waiter, unless each must wake a sender.
     #[inline]
     fn allowance(&self, len: usize) -> usize {
-        if self.status.crowd(Send).has_sleepers() {
+        if self.status.has_sleepers(Send) {
             0
         } else {
-            len.saturating_sub(self.status.crowd(Recv).queued())
+            len.saturating_sub(self.status.queued(Recv))
         }
     }
 
     /// A hint that spares a receive the lock. Whoever must be sure asks for the channel's version.
-    #[inline]
+    #[inline(always)]
     fn looks_empty(&self) -> bool {
-        let len = match self.status.flavour {
-            Flavour::Timer => return false,
-            Flavour::Rendezvous => self.status.crowd(Send).queued(),
-            _ => self.approximate_len(),
+        let is_empty = if self.status.is_buffer() {
+            self.approximate_len() == 0
+        } else {
+            self.status.flavour != Flavour::Timer
+                && self.status.queued(Send) == 0
+                && !self.seats.has_sender()
         };
-        len == 0 && !self.status.is_closed()
+        is_empty && !self.status.is_closed()
     }
 
     /// Closing ends the turns, so that no value is stranded with a waiter that never comes back.
@@ -191,13 +220,12 @@ impl<T> Channel<T> {
     #[inline]
     pub(super) fn finish_recv<R>(
         &self,
-        mut state: Locked<'_, T>,
+        state: Locked<'_, T>,
         key: &mut Option<WaitKey>,
         received: Option<R>,
     ) -> Result<R, TryError> {
         let is_over = received.is_some() || self.status.is_closed();
-        let _entry = (key.take_if(|_| is_over)).map(|key| state.waiters.remove(key));
-        self.unlock(state);
+        self.unregister_and_serve(state, &mut key.take_if(|_| is_over));
         self.free_spent_rings();
         received.ok_or(if is_over {
             TryError::Closed

@@ -5,39 +5,38 @@
 //! 2. A waiting thread may be handed a value instead, because it is certain to return it. A waiting
 //!    task may be dropped, so it is not.
 //! 3. A select takes part only through its claim, so at most one of its arms is completed.
+//!
+//! Threads that are still spinning meet sooner, at the [`slot`](super::slot).
 
 use super::{Channel, Locked, Packet, TryError};
 use crate::wait::Direction::Recv;
 use crate::wait::{ArmRef, Turn, WaitKey, wake};
 
 impl<T> Channel<T> {
-    /// Hands the value to a waiting thread. A sender that has registered has left it on offer.
+    /// Hands the value to a waiting thread.
+    #[inline(never)]
     pub(super) fn send_to_receiver(
         &self,
         mut state: Locked<'_, T>,
         value: &mut Option<T>,
-        key: Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError> {
         let waiters = &state.waiters;
         let claim = |&receiver: &WaitKey| waiters.arm(receiver).is_none_or(ArmRef::claim_thread);
-        let receiver = match key {
-            None => waiters.receiving_threads(turn).find(claim),
-            Some(_) => None,
-        };
-        let Some(receiver) = receiver else {
-            self.unlock(state);
-            return Err(TryError::NotReady);
+        let Some(receiver) = waiters.receiving_threads(turn).find(claim) else {
+            return self.send_to_slot(&mut state, value, turn);
         };
         state.packets[receiver.index()] = value.take().map(Packet::Value);
         let waker = state.waiters.complete(receiver);
-        self.count_meeting();
-        self.unlock(state);
-        waker.into_iter().for_each(wake);
+        self.counts.add_meeting();
+        self.publish(&state);
+        drop(state);
+        wake(waker);
         Ok(())
     }
 
     /// Takes the first offer that still stands.
+    #[inline(never)]
     pub(super) fn recv_from_sender(
         &self,
         mut state: Locked<'_, T>,
@@ -45,6 +44,9 @@ impl<T> Channel<T> {
         turn: Turn,
     ) -> Result<T, TryError> {
         let (mut value, mut waker) = (None, None);
+        if key.is_none() {
+            value = self.recv_from_slot(&mut state, turn);
+        }
         while value.is_none() && !self.status.is_closed() {
             let offers = state.waiters.count_offers(*key);
             if state.waiters.share(Recv, *key, turn, offers) == 0 {
@@ -53,17 +55,11 @@ impl<T> Channel<T> {
             if let Some(sender) = state.waiters.claim_offer(*key) {
                 value = Packet::take(&mut state.packets[sender.index()]);
                 waker = state.waiters.complete(sender);
-                self.count_meeting();
+                self.counts.add_meeting();
             }
         }
         let outcome = self.finish_recv(state, key, value);
-        waker.into_iter().for_each(wake);
+        wake(waker);
         outcome
-    }
-
-    #[inline]
-    fn count_meeting(&self) {
-        self.counts.pushed.add(1);
-        self.counts.popped.add(1);
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::buffer::Buffer;
-use super::{Channel, Locked, SendCall, TryError};
+use super::{Channel, Locked, SendCall, State, TryError};
+use crate::queue::Inline;
 use crate::sync::pause;
 use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
 use crate::wait::Direction::{Recv, Send};
@@ -26,33 +27,25 @@ impl<T> Channel<T> {
             return Ok(());
         }
         let mut unsent = Some(value);
-        match (self.send_or_block(state, &mut unsent, wait), unsent) {
-            (Err(error), Some(value)) => Err(refuse(error, value)),
-            _ => Ok(()),
+        match self.send_locked(state, &mut unsent, &mut None, wait.paced_turn()) {
+            Ok(()) => Ok(()),
+            Err(error) => self.send_waiting(error, unsent, wait, refuse),
         }
     }
 
     #[inline(never)]
-    fn send_or_block<'a>(
-        &'a self,
-        mut state: Locked<'a, T>,
-        value: &mut Option<T>,
+    fn send_waiting<E>(
+        &self,
+        error: TryError,
+        mut unsent: Option<T>,
         wait: &Wait,
-    ) -> Result<(), TryError> {
-        if let Buffer::Queue(producer) = &state.buffer
-            && let Some(duration) = producer.pace.pause().filter(|_| wait.may_block())
-        {
-            drop(state);
-            pause(duration);
-            state = self.lock();
-        }
-        match self.send_locked(state, value, &mut None, wait.turn()) {
-            Err(TryError::NotReady) => {
-                let mut call = SendCall::new(self, value);
-                block_on(&mut call, *wait);
-                call.outcome()
-            }
-            outcome => outcome,
+        refuse: impl FnOnce(TryError, T) -> E,
+    ) -> Result<(), E> {
+        let mut call = SendCall::new(self, &mut unsent);
+        let _ = call.conclude(Err(error)) || block_on(&mut call, *wait);
+        match (call.outcome(), unsent) {
+            (Err(error), Some(value)) => Err(refuse(error, value)),
+            _ => Ok(()),
         }
     }
 
@@ -71,11 +64,12 @@ impl<T> Channel<T> {
                 value.take().into_iter().for_each(|it| producer.push(it));
                 return Ok(());
             }
-            producer.allow(0);
+            producer.allow_none();
         }
         self.send_locked(state, value, key, turn)
     }
 
+    /// The usual case without an allowance: a few values, among tasks that keep their turns.
     #[inline(never)]
     fn send_locked<'a>(
         &'a self,
@@ -84,32 +78,92 @@ impl<T> Channel<T> {
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError> {
+        let State {
+            buffer, waiters, ..
+        } = &mut *state;
+        if let Buffer::Inline(inline) = buffer
+            && self.status.is_open_buffer()
+            && waiters.are_plain()
+        {
+            let room = self.status.capacity().saturating_sub(inline.len());
+            if room == 0 {
+                return Err(TryError::NotReady);
+            } else if inline.len() < Inline::<T>::SLOTS
+                && waiters.is_plain_turn(Send, *key, room)
+                && let Some(value) = value.take()
+            {
+                inline.push(value);
+                self.counts.pushed.add(1);
+                self.unlock_and_wake_next(state, key, Send, true);
+                return Ok(());
+            }
+        }
+        self.send_in_general(state, value, key, turn)
+    }
+
+    #[inline(never)]
+    fn send_in_general<'a>(
+        &'a self,
+        mut state: Locked<'a, T>,
+        value: &mut Option<T>,
+        key: &mut Option<WaitKey>,
+        mut turn: Turn,
+    ) -> Result<(), TryError> {
         let room = loop {
-            let is_done = key.is_some_and(|key| state.waiters.is_done(key));
-            if is_done || self.status.refuses_sends() {
+            if key.is_some_and(|key| state.waiters.is_done(key)) {
                 self.unregister(state, key, value);
-                return is_done.then_some(()).ok_or(TryError::Closed);
-            } else if self.status.is_rendezvous() {
-                return self.send_to_receiver(state, value, *key, turn);
+                return Ok(());
+            } else if !self.status.is_open_buffer() {
+                return self.send_without_buffer(state, value, key, turn);
+            } else if let Some(duration) = state.buffer.pause().filter(|_| turn == Turn::Paced) {
+                drop(state);
+                pause(duration);
+                turn = Turn::InOrder;
+            } else {
+                let room = self.room(&mut state);
+                if room == 0 || state.buffer.vacant() > 0 {
+                    break room;
+                }
+                self.grow(state);
             }
-            let room = self.room(&mut state);
-            if room == 0 || state.buffer.vacant() > 0 {
-                break room;
-            }
-            self.grow(state);
             state = self.lock();
         };
-        let may_send = state.waiters.share(Send, *key, turn, room) > 0;
-        let Some(value) = value.take_if(|_| may_send) else {
-            self.unlock(state);
-            return Err(TryError::NotReady);
-        };
-        state.waiters.announce(Recv);
-        state.buffer.push(value, &self.counts);
-        let _entry = key.take().map(|key| state.waiters.remove(key));
+        let is_plain = state.waiters.is_plain_turn(Send, *key, room);
+        if !is_plain {
+            if room == 0 || state.waiters.share(Send, *key, turn, room) == 0 {
+                return Err(TryError::NotReady);
+            }
+            state.waiters.announce(Recv);
+        }
+        if let Some(value) = value.take() {
+            state.buffer.push(value, &self.counts);
+        }
         self.grant_allowance(&mut state, room - 1);
-        self.unlock(state);
+        if is_plain {
+            self.unlock_and_wake_next(state, key, Send, true);
+        } else {
+            self.unregister_and_serve(state, key);
+        }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn send_without_buffer(
+        &self,
+        state: Locked<'_, T>,
+        value: &mut Option<T>,
+        key: &mut Option<WaitKey>,
+        turn: Turn,
+    ) -> Result<(), TryError> {
+        if self.status.refuses_sends() {
+            self.unregister(state, key, value);
+            Err(TryError::Closed)
+        } else if key.is_some() {
+            // Its value is on offer.
+            Err(TryError::NotReady)
+        } else {
+            self.send_to_receiver(state, value, turn)
+        }
     }
 
     /// Sends the first of `values`, for as long as there is room that is not set aside for a waiter.
@@ -173,7 +227,7 @@ impl<T> Channel<T> {
     }
 
     /// Looks at how many more values the capacity leaves room for.
-    #[inline]
+    #[inline(always)]
     fn room(&self, state: &mut Locked<'_, T>) -> usize {
         let room = self.status.capacity().saturating_sub(state.buffer.len());
         if let Buffer::Queue(producer) = &mut state.buffer {
@@ -183,7 +237,7 @@ impl<T> Channel<T> {
     }
 
     /// Lets later sends fill the `room` that nobody waits for, unless they have a receiver to wake.
-    #[inline]
+    #[inline(always)]
     fn grant_allowance(&self, state: &mut Locked<'_, T>, room: usize) {
         let state = &mut **state;
         if let Buffer::Queue(producer) = &mut state.buffer {

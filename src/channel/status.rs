@@ -5,7 +5,7 @@
 //! Release store here pairs with the Acquire load of its field; see `Lock::is_free_since`.
 
 use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use crate::wait::{ChannelId, Direction, Kind, Waiters};
+use crate::wait::{Census, ChannelId, Direction, Kind, Waiters};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Flavour {
@@ -25,8 +25,9 @@ pub(crate) struct Status {
     has_cause: AtomicBool,
     /// `usize::MAX` if unbounded.
     capacity: AtomicUsize,
-    /// A [`Crowd`] for each direction.
-    crowds: [AtomicU64; 2],
+    /// This and the next are by direction.
+    has_sleeping_observers: [AtomicBool; 2],
+    censuses: [AtomicU64; 2],
     pub(super) discarded: Counter,
     /// Counts what can make a call ready without moving a value: resizes, and arrivals at a
     /// rendezvous.
@@ -41,7 +42,8 @@ impl Status {
             is_closed: AtomicBool::new(false),
             has_cause: AtomicBool::new(false),
             capacity: AtomicUsize::new(capacity),
-            crowds: Default::default(),
+            has_sleeping_observers: Default::default(),
+            censuses: Default::default(),
             discarded: Counter::default(),
             changes: Counter::default(),
         }
@@ -54,6 +56,16 @@ impl Status {
     #[inline]
     pub(crate) fn is_rendezvous(&self) -> bool {
         self.flavour == Flavour::Rendezvous
+    }
+
+    #[inline]
+    pub(super) fn is_buffer(&self) -> bool {
+        matches!(self.flavour, Flavour::Bounded | Flavour::Unbounded)
+    }
+
+    #[inline]
+    pub(super) fn is_open_buffer(&self) -> bool {
+        self.is_buffer() && !self.is_closed()
     }
 
     /// Whether handles cannot send, although a holder made from the receiver has a sending side.
@@ -102,49 +114,47 @@ impl Status {
     }
 
     #[inline]
-    pub(super) fn crowd(&self, direction: Direction) -> Crowd {
-        Crowd(self.crowds[direction as usize].load(Ordering::Acquire))
-    }
-
-    #[inline]
-    pub(super) fn publish(&self, waiters: &Waiters) {
-        for direction in [Direction::Send, Direction::Recv] {
-            let Crowd(crowd) = Crowd::of(waiters, direction);
-            self.crowds[direction as usize].store(crowd, Ordering::Release);
-        }
-    }
-}
-
-/// The waiters of one side, in a word.
-#[derive(Clone, Copy)]
-pub(super) struct Crowd(u64);
-
-impl Crowd {
-    #[inline]
-    fn of(waiters: &Waiters, direction: Direction) -> Self {
-        let (queued, asleep) = (waiters.queued(direction), waiters.asleep(direction));
-        let observers = waiters.has_sleeping_observers(direction);
-        Self(queued as u64 | u64::from(observers) << 32 | (asleep as u64) << 33)
+    fn census(&self, direction: Direction) -> Census {
+        Census(self.censuses[direction as usize].load(Ordering::Acquire))
     }
 
     /// How many values or slots are spoken for.
     #[inline]
-    pub(super) fn queued(self) -> usize {
-        self.0 as u32 as usize
+    pub(super) fn queued(&self, direction: Direction) -> usize {
+        self.census(direction).queued()
     }
 
     /// Leaves out observers.
-    pub(super) fn asleep(self) -> usize {
-        (self.0 >> 33) as usize
-    }
-
-    pub(super) fn has_sleeping_observers(self) -> bool {
-        self.0 >> 32 & 1 != 0
+    #[inline]
+    pub(super) fn asleep(&self, direction: Direction) -> usize {
+        self.census(direction).asleep()
     }
 
     #[inline]
-    pub(super) fn has_sleepers(self) -> bool {
-        self.0 >> 32 != 0
+    pub(super) fn has_sleeping_observers(&self, direction: Direction) -> bool {
+        self.has_sleeping_observers[direction as usize].load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub(super) fn has_sleepers(&self, direction: Direction) -> bool {
+        self.asleep(direction) > 0 || self.has_sleeping_observers(direction)
+    }
+
+    #[inline(always)]
+    pub(super) fn publish(&self, waiters: &Waiters) {
+        self.publish_queues(waiters);
+        for side in [Direction::Send, Direction::Recv] {
+            let observers = waiters.has_sleeping_observers(side);
+            self.has_sleeping_observers[side as usize].store(observers, Ordering::Release);
+        }
+    }
+
+    /// All that can change while every waiter is plain.
+    #[inline(always)]
+    pub(super) fn publish_queues(&self, waiters: &Waiters) {
+        for side in [Direction::Send, Direction::Recv] {
+            self.censuses[side as usize].store(waiters.census(side).0, Ordering::Release);
+        }
     }
 }
 

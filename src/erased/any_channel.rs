@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::{AnyValue, ElementType};
 use crate::channel::{Channel, Control, Endpoint, ErasedValue, Packet, SharedValue, TryError};
 use crate::error::{ChannelError, Refused};
+use crate::sync::SpinBudget;
 use crate::wait::{Direction, Turn, Wait, WaitKey, Waiter};
 
 /// The calls of [`Channel`] and of [`Endpoint`], for values of any type. Only `send_any` checks the
@@ -35,10 +36,16 @@ pub(crate) trait AnyChannel: Control + Any + Send + Sync {
         &self,
         direction: Direction,
         key: &mut Option<WaitKey>,
-        waiter: Waiter,
+        waiter: Waiter<'_>,
         offer: Option<Packet<AnyValue>>,
     ) -> Option<Instant>;
     fn cancel_any(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool;
+    fn spin_any_at_slot(
+        &self,
+        direction: Direction,
+        value: &mut Option<AnyValue>,
+        budget: &mut SpinBudget,
+    ) -> bool;
 }
 
 impl<T: Send + 'static> AnyChannel for Channel<T> {
@@ -98,7 +105,7 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         &self,
         direction: Direction,
         key: &mut Option<WaitKey>,
-        waiter: Waiter,
+        waiter: Waiter<'_>,
         offer: Option<Packet<AnyValue>>,
     ) -> Option<Instant> {
         let offer = offer.map(|offer| match offer {
@@ -111,6 +118,15 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
 
     fn cancel_any(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool {
         as_typed(value, |value| self.cancel(key, value))
+    }
+
+    fn spin_any_at_slot(
+        &self,
+        direction: Direction,
+        value: &mut Option<AnyValue>,
+        budget: &mut SpinBudget,
+    ) -> bool {
+        as_typed(value, |value| self.spin_at_slot(direction, value, budget))
     }
 }
 
@@ -157,7 +173,7 @@ impl Endpoint for dyn AnyChannel {
         &self,
         direction: Direction,
         key: &mut Option<WaitKey>,
-        waiter: Waiter,
+        waiter: Waiter<'_>,
         offer: Option<Packet<AnyValue>>,
     ) -> Option<Instant> {
         self.register_any(direction, key, waiter, offer)
@@ -165,6 +181,15 @@ impl Endpoint for dyn AnyChannel {
 
     fn cancel(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool {
         self.cancel_any(key, value)
+    }
+
+    fn spin_at_slot(
+        &self,
+        direction: Direction,
+        value: &mut Option<AnyValue>,
+        budget: &mut SpinBudget,
+    ) -> bool {
+        self.spin_any_at_slot(direction, value, budget)
     }
 }
 

@@ -68,6 +68,19 @@ impl<T> Inline<T> {
         unsafe { self.slot(first).read_unaligned() }
     }
 
+    /// Panics if there is no value.
+    #[inline]
+    pub(crate) fn pop_newest(&mut self) -> T {
+        assert!(self.len > 0);
+        self.len -= 1;
+        let slot = self.slot(self.first + self.len);
+        if self.len == 0 {
+            self.first = 0;
+        }
+        // SAFETY: the slot held a value, and now counts as vacant.
+        unsafe { slot.read_unaligned() }
+    }
+
     #[inline]
     fn wrap(index: u8) -> u8 {
         index % Self::SLOTS.max(1) as u8

@@ -230,6 +230,11 @@ impl<T> Producer<T> {
     }
 
     #[inline]
+    pub(crate) fn allow_none(&mut self) {
+        self.limit = self.position;
+    }
+
+    #[inline]
     pub(crate) fn can_push(&self) -> bool {
         self.position != self.limit
     }
@@ -295,6 +300,14 @@ pub(crate) struct Consumer<'a, T> {
 }
 
 impl<T> Consumer<'_, T> {
+    #[inline]
+    pub(crate) fn unlocked(self, action: impl FnOnce()) -> Self {
+        let queue = self.queue;
+        drop(self);
+        action();
+        queue.consumer()
+    }
+
     #[inline]
     pub(crate) fn pace(&mut self) -> &mut Pace {
         &mut self.reader.pace

@@ -128,6 +128,8 @@ fn inline_agrees_with_a_deque<const WORDS: usize>(slots: usize) {
             let value = Value(witness.clone(), [number; WORDS]);
             model.push_back(value.clone());
             inline.push(value);
+        } else if let Some(expected) = model.pop_back_if(|_| rng.bool()) {
+            assert_eq!(inline.pop_newest(), expected);
         } else if let Some(expected) = model.pop_front() {
             assert_eq!(inline.pop(), expected);
         }

@@ -209,8 +209,19 @@ impl<'a, T> ArmSet<'a, T> {
         if self.signal_room < self.entries.len() {
             self.bring_back_signalled(selector);
         }
+        let waker = Waker::from(selector.clone());
+        let mut own = ArmRef {
+            selector: selector.clone(),
+            index: 0,
+        };
         for place in (0..count).rev() {
             let key = self.in_play[place];
+            own.index = key;
+            let waiter = Waiter {
+                waker: &waker,
+                kind: Kind::Persistent,
+                arm: Some(&own),
+            };
             let Entry {
                 number, arm, offer, ..
             } = &mut self.entries[key];
@@ -218,21 +229,12 @@ impl<'a, T> ArmSet<'a, T> {
                 self.switched_off.entry(offer).or_default().push(*number);
             } else if offer.is_some() && arm.is_rendezvous() {
                 continue;
-            } else if arm.register_waiter(persistent(selector, key)).is_some() {
+            } else if arm.register_waiter(waiter).is_some() {
                 arm.cancel();
                 continue;
             }
             self.leave_play(key);
         }
-    }
-}
-
-fn persistent(selector: &Arc<Selector>, index: usize) -> Waiter {
-    let selector = selector.clone();
-    Waiter {
-        waker: selector.clone().into(),
-        kind: Kind::Persistent,
-        arm: Some(ArmRef { selector, index }),
     }
 }
 

@@ -164,9 +164,14 @@ impl<A: Arms> Operation for Choice<A> {
                 if arm.direction() != direction || !arm.is_live() {
                     return;
                 }
-                let mut waiter = Waiter::new(waker, Kind::Notify);
-                if let Some(selector) = selector.filter(|_| arm.is_rendezvous()).cloned() {
-                    waiter.arm = Some(ArmRef { selector, index });
+                let selector = selector.filter(|_| arm.is_rendezvous()).cloned();
+                let claim = selector.map(|selector| ArmRef { selector, index });
+                let mut waiter = Waiter {
+                    waker,
+                    kind: Kind::Notify,
+                    arm: claim.as_ref(),
+                };
+                if claim.is_some() {
                     let channel = arm.status().id().0;
                     match direction {
                         Direction::Send => offered_on.push(channel),

@@ -1,8 +1,8 @@
 //! A lock for critical sections of a few instructions. Unlocking it is one plain store.
 //!
 //! Its whole state is one word, so it works between two copies of this crate and after a `fork`.
-//! The word counts locks and unlocks, and is odd while the lock is held. That lets an observer read
-//! atomics that are written under the lock without taking it, as with a seqlock.
+//! The word is `HELD`, or else an even number that grows with each unlock. That lets an observer
+//! read atomics that are written under the lock without taking it, as with a seqlock.
 //!
 //! Unlocking wakes nobody. So a holder must not run user code, allocate, free or wait.
 
@@ -25,6 +25,8 @@ unsafe impl<T: Send> Sync for Lock<T> {}
 /// Exclusive access to a lock's data.
 pub(crate) struct Guard<'a, T> {
     lock: &'a Lock<T>,
+    /// What the word was before.
+    sequence: u32,
     /// Sharing a guard shares the data, so the guard is `Sync` only if `T` is.
     data: PhantomData<&'a mut T>,
 }
@@ -44,11 +46,9 @@ impl<T> Lock<T> {
 
     #[inline]
     pub(crate) fn lock(&self) -> Guard<'_, T> {
-        if !try_acquire(&self.word) {
-            acquire_contended(&self.word);
-        }
         Guard {
             lock: self,
+            sequence: try_acquire(&self.word).unwrap_or_else(|| acquire_contended(&self.word)),
             data: PhantomData,
         }
     }
@@ -67,7 +67,7 @@ impl<T> Lock<T> {
             // SeqCst pairs with the SeqCst in `try_acquire`: either this load sees that holder, or
             // it comes first in the total order. It also acquires the Release in `Guard::drop`.
             let word = self.word.load(Ordering::SeqCst);
-            if word & HELD == 0 {
+            if word != HELD {
                 return Sequence(word);
             }
             backoff.snooze();
@@ -84,18 +84,20 @@ impl<T> Lock<T> {
 }
 
 #[inline]
-fn try_acquire(word: &AtomicU32) -> bool {
+fn try_acquire(word: &AtomicU32) -> Option<u32> {
     // SeqCst acquires the Release in `Guard::drop`, and pairs with the load in `wait_until_free`.
-    word.fetch_or(HELD, Ordering::SeqCst) & HELD == 0
+    Some(word.swap(HELD, Ordering::SeqCst)).filter(|&before| before != HELD)
 }
 
 #[cold]
-fn acquire_contended(word: &AtomicU32) {
+fn acquire_contended(word: &AtomicU32) -> u32 {
     let mut backoff = Backoff::new();
     loop {
         backoff.snooze();
-        if peek(word) & HELD == 0 && try_acquire(word) {
-            return;
+        if peek(word) != HELD
+            && let Some(sequence) = try_acquire(word)
+        {
+            return sequence;
         }
     }
 }
@@ -105,7 +107,7 @@ impl<T> Deref for Guard<'_, T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        // SAFETY: a guard exists only while its thread is the one that made the word odd.
+        // SAFETY: a guard exists only while its thread is the one that changed the word to `HELD`.
         self.lock.data.with_mut(|data| unsafe { &*data })
     }
 }
@@ -121,10 +123,7 @@ impl<T> DerefMut for Guard<'_, T> {
 impl<T> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        let word = &self.lock.word;
-        // Relaxed: nobody else changes the word while it is odd.
-        let held = word.load(Ordering::Relaxed);
         // Release pairs with the SeqCst in `try_acquire` and in `wait_until_free`.
-        word.store(held.wrapping_add(1), Ordering::Release);
+        (self.lock.word).store(self.sequence.wrapping_add(2), Ordering::Release);
     }
 }

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::tuning::{
-    LOCK_PAUSES, LOCK_SLEEPS, RETRY_INTERVAL, SLOW_YIELD, SPIN, TOLERATED_MISSES, YIELDS,
+    LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, RETRY_INTERVAL, SLOW_YIELD, SPIN, TOLERATED_MISSES,
+    YIELDS,
 };
 use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
 
@@ -97,7 +98,8 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
-    const PAUSES: u32 = tuned(doublings(LOCK_PAUSES), 0);
+    const SPINS: u32 = tuned(LOCK_SPINS, 0);
+    const PAUSES: u32 = Self::SPINS + tuned(doublings(LOCK_PAUSES), 0);
 
     #[inline]
     pub(crate) fn new() -> Self {
@@ -109,7 +111,8 @@ impl Backoff {
         let step = self.step;
         self.step = step.saturating_add(1);
         match step.checked_sub(Self::PAUSES) {
-            None => pause(LOCK_PAUSES[0] * (1 << step)),
+            None if step < Self::SPINS => spin_loop(),
+            None => pause(LOCK_PAUSES[0] * (1 << (step - Self::SPINS))),
             Some(yields) if yields < YIELDS => yield_now(),
             // A preempted holder of lower priority runs only if this thread really sleeps. The
             // sleeps double so that a crowd of sleepers leaves the holder a core.

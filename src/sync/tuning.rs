@@ -28,8 +28,11 @@ pub(crate) const LONGEST_PACE: u8 = 48;
 /// A pause of about one cache miss between distant cores, in steps.
 pub(crate) const SHORT_PACE: u8 = 12;
 
-/// The first and the last pause of a thread that finds a lock held. Each doubles the one before.
-pub(crate) const LOCK_PAUSES: [Duration; 2] = [Duration::from_nanos(40), Duration::from_micros(3)];
+/// How often a thread that finds a lock held looks again at once.
+pub(crate) const LOCK_SPINS: u32 = 4;
+
+/// The first and the last of the pauses that follow. Each doubles the one before.
+pub(crate) const LOCK_PAUSES: [Duration; 2] = [Duration::from_nanos(160), Duration::from_micros(3)];
 
 /// The same for its sleeps, once the holder seems to have been preempted.
 pub(crate) const LOCK_SLEEPS: [Duration; 2] =

@@ -110,7 +110,7 @@ impl Schedule {
                     state.next_look = Some(now + LINGER);
                 }
                 drop(state);
-                wake(waker);
+                wake(Some(waker));
                 state = ignore_poison(self.state.lock());
                 continue;
             }

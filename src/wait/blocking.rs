@@ -30,6 +30,15 @@ impl Wait {
         }
     }
 
+    /// For a call on one channel alone.
+    #[inline]
+    pub(crate) fn paced_turn(self) -> Turn {
+        match self {
+            Self::No => Turn::Overtake,
+            _ => Turn::Paced,
+        }
+    }
+
     /// `None` for no deadline, which includes one too distant to represent.
     #[inline]
     pub(crate) fn deadline(self) -> Option<Instant> {
@@ -50,16 +59,9 @@ pub(crate) fn block_on(operation: &mut impl Operation, wait: Wait) -> bool {
     }
     let deadline = wait.deadline();
     let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
-    if is_overdue() {
-        return operation.try_now();
-    }
-
     let mut budget = SpinBudget::new(deadline);
-    while !operation.is_rendezvous() && budget.wait_for(|| operation.looks_ready()) {
-        if operation.try_complete(Turn::InOrder) {
-            return true;
-        }
-        budget.check_clock();
+    if !is_overdue() && operation.spin(&mut budget) {
+        return true;
     }
 
     let thread = ThreadWaker::current();

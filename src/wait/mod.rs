@@ -9,14 +9,12 @@ mod probe;
 mod queue;
 mod selector;
 mod waiters;
-mod wakeups;
 
 pub(crate) use blocking::{Wait, block_on};
 pub(crate) use operation::{Operation, Turn, earlier};
-pub(crate) use polling::{Polled, spend_budget};
+pub(crate) use polling::{Polled, poll_budget, spend_budget};
 pub(crate) use probe::{ArmDirectory, Description};
 pub use probe::{Blocked, ChannelId, Direction, ThreadProbe};
-pub(crate) use queue::WaitKey;
+pub(crate) use queue::{Census, WaitKey};
 pub(crate) use selector::{ArmRef, Selector};
-pub(crate) use waiters::{Kind, Waiter, Waiters};
-pub(crate) use wakeups::{Wakeups, wake};
+pub(crate) use waiters::{Kind, Waiter, Waiters, wake};

@@ -7,13 +7,15 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::{Description, Kind};
-use crate::sync::spin_loop;
+use crate::sync::{SpinBudget, spin_loop};
 
 /// Whether an attempt may take a value or slot that is set aside for a waiter.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Turn {
     /// For a call that can wait.
     InOrder,
+    /// The same for one that may first pause; see [`Pace`](crate::sync::Pace).
+    Paced,
     /// For one that cannot, and must not report "empty" or "full" unless that is so.
     Overtake,
 }
@@ -41,6 +43,23 @@ pub(crate) trait Operation {
 
     /// Lists what the operation waits for.
     fn describe(&self, description: &mut Description);
+
+    /// Tries to complete the operation without registering it, for as long as `budget` lasts.
+    #[inline]
+    fn spin(&mut self, budget: &mut SpinBudget) -> bool {
+        !self.is_rendezvous() && self.spin_on_hint(budget)
+    }
+
+    #[inline]
+    fn spin_on_hint(&mut self, budget: &mut SpinBudget) -> bool {
+        while budget.wait_for(|| self.looks_ready()) {
+            if self.try_complete(Turn::InOrder) {
+                return true;
+            }
+            budget.check_clock();
+        }
+        false
+    }
 
     /// Completes an operation that is not registered, unless there is an instant when it cannot.
     #[inline]

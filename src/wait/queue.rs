@@ -60,11 +60,11 @@ impl<E: Default> Slab<E> {
         self.len as usize == self.capacity()
     }
 
-    /// The slab must not be full.
-    #[inline]
-    pub(super) fn insert(&mut self, entry: E) -> WaitKey {
+    /// Takes a vacant node, whose entry is as its last user left it. The slab must not be full.
+    #[inline(always)]
+    pub(super) fn occupy(&mut self) -> WaitKey {
         self.len += 1;
-        let key = match self.vacant {
+        match self.vacant {
             Some(key) => {
                 self.vacant = self.node(key).next;
                 key
@@ -74,27 +74,29 @@ impl<E: Default> Slab<E> {
                 self.others.push(Node::default());
                 WaitKey(NonZeroU32::MIN.saturating_add(self.len - 1))
             }
-        };
-        self[key] = entry;
-        key
+        }
     }
 
     /// The node must be in no queue.
     #[inline]
-    pub(super) fn remove(&mut self, key: WaitKey) -> E {
+    pub(super) fn vacate(&mut self, key: WaitKey) {
         self.len -= 1;
         self.node_mut(key).next = self.vacant.replace(key);
-        mem::take(&mut self[key])
     }
 
     pub(super) fn storage(&mut self) -> &mut Vec<Node<E>> {
         &mut self.others
     }
 
-    /// Gives up the storage that a crowd has left behind.
+    /// Whether a crowd has left storage behind.
+    #[inline]
+    pub(super) fn has_excess(&self) -> bool {
+        self.is_empty() && self.capacity() > Self::KEPT
+    }
+
     #[inline]
     pub(super) fn take_excess(&mut self) -> Option<Vec<Node<E>>> {
-        (self.is_empty() && self.capacity() > Self::KEPT).then(|| {
+        self.has_excess().then(|| {
             self.vacant = None;
             mem::take(&mut self.others)
         })
@@ -141,29 +143,44 @@ impl<E> IndexMut<WaitKey> for Slab<E> {
     }
 }
 
+/// How many waiters a queue has, and how many of them are asleep. It is one word, so that it can be
+/// published with one store.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Census(pub(crate) u64);
+
+impl Census {
+    const QUEUED: u64 = 1;
+    const ASLEEP: u64 = 1 << 32;
+
+    /// How many values or slots are spoken for.
+    #[inline]
+    pub(crate) fn queued(self) -> usize {
+        self.0 as u32 as usize
+    }
+
+    #[inline]
+    pub(crate) fn asleep(self) -> usize {
+        (self.0 >> 32) as usize
+    }
+
+    #[inline]
+    pub(crate) fn awake(self) -> usize {
+        self.queued() - self.asleep()
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct WaitQueue {
     /// The first waiter that is asleep.
     cursor: Option<WaitKey>,
     last: Option<WaitKey>,
-    len: u32,
-    awake: u32,
+    census: Census,
 }
 
 impl WaitQueue {
     #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.len as usize
-    }
-
-    #[inline]
-    pub(super) fn awake(&self) -> usize {
-        self.awake as usize
-    }
-
-    #[inline]
-    pub(super) fn asleep(&self) -> usize {
-        (self.len - self.awake) as usize
+    pub(super) fn census(&self) -> Census {
+        self.census
     }
 
     #[inline]
@@ -186,7 +203,7 @@ impl WaitQueue {
     }
 
     /// Adds a waiter that is asleep.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_back<E>(&mut self, slab: &mut Slab<E>, key: WaitKey) {
         let previous = self.last.replace(key);
         let node = slab.node_mut(key);
@@ -194,11 +211,11 @@ impl WaitQueue {
         if let Some(previous) = previous {
             slab.node_mut(previous).next = Some(key);
         }
-        self.cursor.get_or_insert(key);
-        self.len += 1;
+        self.cursor = self.cursor.or(Some(key));
+        self.census.0 += Census::QUEUED + Census::ASLEEP;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn unlink<E>(&mut self, slab: &mut Slab<E>, key: WaitKey, is_awake: bool) {
         let Node { previous, next, .. } = *slab.node(key);
         if let Some(previous) = previous {
@@ -211,8 +228,7 @@ impl WaitQueue {
         if self.cursor == Some(key) {
             self.cursor = next;
         }
-        self.len -= 1;
-        self.awake -= u32::from(is_awake);
+        self.census.0 -= Census::QUEUED + if is_awake { 0 } else { Census::ASLEEP };
     }
 
     /// Counts the first sleeper as awake, and returns it.
@@ -220,7 +236,7 @@ impl WaitQueue {
     pub(super) fn advance<E>(&mut self, slab: &Slab<E>) -> Option<WaitKey> {
         let key = self.cursor?;
         self.cursor = slab.node(key).next;
-        self.awake += 1;
+        self.census.0 -= Census::ASLEEP;
         Some(key)
     }
 
@@ -228,7 +244,7 @@ impl WaitQueue {
     pub(super) fn retreat<E>(&mut self, slab: &Slab<E>) -> Option<WaitKey> {
         let key = self.last_awake(slab)?;
         self.cursor = Some(key);
-        self.awake -= 1;
+        self.census.0 += Census::ASLEEP;
         Some(key)
     }
 }
@@ -246,7 +262,8 @@ mod tests {
         for step in 0..if cfg!(miri) { 200 } else { 10_000 } {
             match rng.u8(..4) {
                 0 if !slab.is_full() => {
-                    let key = slab.insert(step);
+                    let key = slab.occupy();
+                    slab[key] = step;
                     queue.push_back(&mut slab, key);
                     keys.push((key, step));
                 }
@@ -255,7 +272,8 @@ mod tests {
                     let (key, entry) = keys.remove(place);
                     queue.unlink(&mut slab, key, place < awake);
                     awake -= usize::from(place < awake);
-                    assert_eq!(slab.remove(key), entry);
+                    assert_eq!(slab[key], entry);
+                    slab.vacate(key);
                 }
                 2 => {
                     assert_eq!(queue.advance(&slab), keys.get(awake).map(|it| it.0));
@@ -266,7 +284,10 @@ mod tests {
                     awake = awake.saturating_sub(1);
                 }
             }
-            assert_eq!((queue.len(), queue.awake()), (keys.len(), awake));
+            assert_eq!(
+                (queue.census().queued(), queue.census().awake()),
+                (keys.len(), awake)
+            );
             assert!(
                 queue
                     .sleepers(&slab)

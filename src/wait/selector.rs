@@ -67,7 +67,7 @@ impl Selector {
             state.waker = waker.take();
         }
         drop(state);
-        waker.into_iter().for_each(wake);
+        wake(waker);
     }
 
     /// Ends the wait, and returns the arm that a partner has claimed, if one got there first.
@@ -106,11 +106,12 @@ impl Selector {
 impl Wake for Selector {
     fn wake(self: Arc<Self>) {
         let waker = self.state.lock().waker.take();
-        waker.into_iter().for_each(wake);
+        wake(waker);
     }
 }
 
 /// One arm of a select, as its channel sees it.
+#[derive(Clone)]
 pub(crate) struct ArmRef {
     pub(crate) selector: Arc<Selector>,
     pub(crate) index: usize,

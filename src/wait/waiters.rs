@@ -8,10 +8,11 @@
 //! and is woken as well as the next waiter.
 
 use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::task::Waker;
 
 use super::queue::{Node, Slab, WaitQueue};
-use super::{ArmRef, Direction, Turn, WaitKey};
+use super::{ArmRef, Census, Direction, Turn, WaitKey};
 
 /// How often calls that can wait may take what is set aside for a waiter, until its queue is empty.
 ///
@@ -36,26 +37,28 @@ pub(crate) enum Kind {
     Closing,
 }
 
-/// Dropping one runs a waker's code, so that must not happen under a lock.
-pub(crate) struct Waiter {
-    pub(crate) waker: Waker,
+/// A request to register.
+#[derive(Clone, Copy)]
+pub(crate) struct Waiter<'a> {
+    pub(crate) waker: &'a Waker,
     pub(crate) kind: Kind,
     /// The select that a partner must claim, or that a persistent arm signals.
-    pub(crate) arm: Option<ArmRef>,
+    pub(crate) arm: Option<&'a ArmRef>,
 }
 
-impl Waiter {
-    #[inline]
-    pub(crate) fn new(waker: &Waker, kind: Kind) -> Self {
-        Self {
-            waker: waker.clone(),
-            kind,
-            arm: None,
-        }
+/// A waker belongs to another task. If it panics, the hook reports that, but it must not cost this
+/// caller the value in its hands, or the other waiters their wake-ups.
+#[inline]
+pub(crate) fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| waker.wake()));
     }
 }
 
-/// A registered waiter. Like a [`Waiter`], it must be dropped outside the lock.
+/// What is left of a waiter that has been removed, to be dropped outside the lock.
+type Remains = (Option<Waker>, Option<ArmRef>);
+
+/// A registered waiter.
 #[derive(Default)]
 pub(crate) struct Entry {
     /// `None` from a wake-up until the waiter registers again.
@@ -92,6 +95,8 @@ pub(crate) struct Waiters {
     arrivals: u32,
     /// The queued receivers that can be handed a value.
     hand_offs: u32,
+    /// The waiters of any kind but `Notify`.
+    special: u32,
     overtakes: [u8; 2],
 }
 
@@ -101,25 +106,52 @@ impl Waiters {
         self.slab.is_empty()
     }
 
+    /// Whether every waiter needs nothing but to be woken in its turn.
+    #[inline]
+    pub(crate) fn are_plain(&self) -> bool {
+        self.special == 0
+    }
+
+    #[inline]
+    pub(crate) fn census(&self, direction: Direction) -> Census {
+        self.queues[direction as usize].census()
+    }
+
     /// How many values or slots are spoken for.
     #[inline]
     pub(crate) fn queued(&self, direction: Direction) -> usize {
-        self.queues[direction as usize].len()
+        self.queues[direction as usize].census().queued()
+    }
+
+    #[inline]
+    pub(crate) fn awake(&self, direction: Direction) -> usize {
+        self.queues[direction as usize].census().awake()
     }
 
     #[inline]
     pub(crate) fn asleep(&self, direction: Direction) -> usize {
-        self.queues[direction as usize].asleep()
+        self.queues[direction as usize].census().asleep()
     }
 
     #[inline]
     pub(crate) fn has_observers(&self, direction: Direction) -> bool {
-        self.queues[OBSERVERS + direction as usize].len() > 0
+        self.queues[OBSERVERS + direction as usize]
+            .census()
+            .queued()
+            > 0
     }
 
     #[inline]
     pub(crate) fn has_sleeping_observers(&self, direction: Direction) -> bool {
-        self.queues[OBSERVERS + direction as usize].asleep() > 0
+        self.queues[OBSERVERS + direction as usize]
+            .census()
+            .asleep()
+            > 0
+    }
+
+    #[inline]
+    pub(crate) fn are_all_awake(&self) -> bool {
+        self.queues.iter().all(|queue| queue.census().asleep() == 0)
     }
 
     /// Whether a call of the other direction has anybody to wake.
@@ -150,9 +182,23 @@ impl Waiters {
         self.slab[key].state == State::Done
     }
 
+    /// Whether all waiters are plain, and a call can take one of `available` without overtaking.
+    #[inline]
+    pub(crate) fn is_plain_turn(
+        &self,
+        direction: Direction,
+        key: Option<WaitKey>,
+        available: usize,
+    ) -> bool {
+        self.are_plain()
+            && match key {
+                None => available > self.queued(direction),
+                Some(key) => available > 0 && self.slab[key].state == State::Awake,
+            }
+    }
+
     /// How many of the `available` values or slots a call may take now. `key` is its own, if it
     /// has registered. The caller must take at least one if it may.
-    #[inline]
     pub(crate) fn share(
         &mut self,
         direction: Direction,
@@ -190,25 +236,28 @@ impl Waiters {
     }
 
     /// Adds a waiter at the back of its queue. There must be room for it.
-    #[inline]
-    pub(crate) fn insert(&mut self, direction: Direction, waiter: Waiter) -> WaitKey {
-        let queue = match waiter.kind {
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, direction: Direction, kind: Kind, waker: Waker) -> WaitKey {
+        let queue = match kind {
             Kind::Notify | Kind::HandOff => direction as usize,
             Kind::Observer | Kind::Persistent => OBSERVERS + direction as usize,
             Kind::Closing => CLOSING,
         };
         self.arrivals = self.arrivals.wrapping_add(1);
-        let key = self.slab.insert(Entry {
-            waker: Some(waiter.waker),
-            arm: waiter.arm,
-            arrival: self.arrivals,
-            kind: waiter.kind,
-            queue: queue as u8,
-            state: State::Asleep,
-            has_news: false,
-        });
-        self.link(key);
+        self.special += u32::from(kind != Kind::Notify);
+        self.hand_offs += u32::from(accepts_values(kind, queue));
+        let key = self.slab.occupy();
+        let entry = &mut self.slab[key];
+        (entry.arrival, entry.kind, entry.queue) = (self.arrivals, kind, queue as u8);
+        (entry.state, entry.has_news) = (State::Asleep, false);
+        // A vacant entry has no waker, so there is nothing to drop.
+        mem::forget(entry.waker.replace(waker));
+        self.queues[queue].push_back(&mut self.slab, key);
         key
+    }
+
+    pub(crate) fn set_arm(&mut self, key: WaitKey, arm: Option<ArmRef>) {
+        self.slab[key].arm = arm;
     }
 
     /// Gives a registered waiter the waker in `waker`, which gets the old one in return. Returns
@@ -227,7 +276,9 @@ impl Waiters {
         mem::swap(&mut entry.waker, waker);
         if rejoins {
             self.unlink(key, State::Skipped);
-            self.link(key);
+            let entry = &mut self.slab[key];
+            (entry.state, entry.has_news) = (State::Asleep, false);
+            self.queues[usize::from(entry.queue)].push_back(&mut self.slab, key);
         }
         rejoins
     }
@@ -238,13 +289,33 @@ impl Waiters {
     }
 
     #[inline]
-    pub(crate) fn remove(&mut self, key: WaitKey) -> Entry {
+    pub(crate) fn remove(&mut self, key: WaitKey) -> Remains {
         self.unlink(key, State::Skipped);
-        self.slab.remove(key)
+        self.slab.vacate(key);
+        let entry = &mut self.slab[key];
+        self.special -= u32::from(entry.kind != Kind::Notify);
+        (entry.waker.take(), entry.arm.take())
+    }
+
+    /// Removes a plain waiter that is awake, and so has nothing left to drop.
+    #[inline(always)]
+    pub(crate) fn remove_awake(&mut self, direction: Direction, key: WaitKey) {
+        self.leave_queue(direction as usize, key, true);
+        self.slab.vacate(key);
+    }
+
+    /// Removes a plain waiter that is asleep.
+    #[inline(always)]
+    pub(crate) fn remove_asleep(&mut self, key: WaitKey) -> Option<Waker> {
+        let entry = &mut self.slab[key];
+        let (waker, queue) = (entry.waker.take(), entry.queue);
+        self.leave_queue(usize::from(queue) % OBSERVERS, key, false);
+        self.slab.vacate(key);
+        waker
     }
 
     /// Removes a waiter that gives up. Observers are told if that frees what was set aside for it.
-    pub(crate) fn cancel(&mut self, key: WaitKey) -> Entry {
+    pub(crate) fn cancel(&mut self, key: WaitKey) -> Remains {
         let entry = &self.slab[key];
         if entry.state == State::Awake && usize::from(entry.queue) < OBSERVERS {
             self.announce_to(OBSERVERS + usize::from(entry.queue));
@@ -257,15 +328,17 @@ impl Waiters {
     #[inline]
     pub(crate) fn next_due(&mut self, direction: Direction, available: usize) -> Option<WaitKey> {
         let queue = &mut self.queues[direction as usize];
-        while queue.awake() > available {
+        while queue.census().awake() > available {
             let key = queue.retreat(&self.slab)?;
             self.slab[key].state = State::Asleep;
         }
-        queue.first_asleep().filter(|_| queue.awake() < available)
+        queue
+            .first_asleep()
+            .filter(|_| queue.census().awake() < available)
     }
 
     /// Gives the next waiter its turn.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wake_next(&mut self, direction: Direction) -> Option<Waker> {
         self.wake_next_in(direction as usize)
     }
@@ -286,19 +359,29 @@ impl Waiters {
         }
     }
 
+    #[inline]
     pub(crate) fn announce_close(&mut self) {
-        (OBSERVERS..=CLOSING).for_each(|queue| self.announce_to(queue));
+        if !self.are_plain() {
+            (OBSERVERS..=CLOSING).for_each(|queue| self.announce_to(queue));
+        }
     }
 
-    /// Wakes one of the observers that have news, if there is one.
+    /// Whether an observer has news, and is yet to be woken.
     #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        !self.are_plain() && self.queue_with_news().is_some()
+    }
+
     pub(crate) fn wake_observer(&mut self) -> Option<Waker> {
-        let has_news = |&queue: &usize| {
+        self.wake_next_in(self.queue_with_news()?)
+    }
+
+    #[inline]
+    fn queue_with_news(&self) -> Option<usize> {
+        (OBSERVERS..CLOSING + 1).find(|&queue| {
             let first = self.queues[queue].first_asleep();
             first.is_some_and(|key| self.slab[key].has_news)
-        };
-        let queue = (OBSERVERS..CLOSING + 1).find(has_news)?;
-        self.wake_next_in(queue)
+        })
     }
 
     /// The senders whose offers a receiver could take now. It cannot pair with its own select.
@@ -339,7 +422,7 @@ impl Waiters {
     pub(crate) fn receiving_threads(&self, turn: Turn) -> impl Iterator<Item = WaitKey> {
         let queue = &self.queues[Direction::Recv as usize];
         let (queued, observers) = match turn {
-            Turn::InOrder if queue.asleep() > 0 => (1, 0),
+            Turn::InOrder | Turn::Paced if queue.census().asleep() > 0 => (1, 0),
             _ if self.hand_offs == 0 => (0, usize::MAX),
             _ => (usize::MAX, usize::MAX),
         };
@@ -367,18 +450,15 @@ impl Waiters {
         self.slab.storage()
     }
 
-    /// Gives up the storage that a crowd has left behind.
+    /// Whether a crowd has left storage behind.
     #[inline]
-    pub(crate) fn take_excess(&mut self) -> Option<Vec<Node<Entry>>> {
-        self.slab.take_excess()
+    pub(crate) fn has_excess(&self) -> bool {
+        self.slab.has_excess()
     }
 
     #[inline]
-    fn link(&mut self, key: WaitKey) {
-        let entry = &mut self.slab[key];
-        (entry.state, entry.has_news) = (State::Asleep, false);
-        self.hand_offs += u32::from(entry.accepts_values());
-        self.queues[usize::from(entry.queue)].push_back(&mut self.slab, key);
+    pub(crate) fn take_excess(&mut self) -> Option<Vec<Node<Entry>>> {
+        self.slab.take_excess()
     }
 
     /// Does nothing to a waiter that is in no queue.
@@ -390,15 +470,20 @@ impl Waiters {
             state => (usize::from(entry.queue), state == State::Awake),
         };
         entry.state = outcome;
-        self.hand_offs -= u32::from(entry.accepts_values());
+        self.hand_offs -= u32::from(accepts_values(entry.kind, index));
+        self.leave_queue(index, key, is_awake);
+    }
+
+    #[inline(always)]
+    fn leave_queue(&mut self, index: usize, key: WaitKey, is_awake: bool) {
         let queue = &mut self.queues[index];
         queue.unlink(&mut self.slab, key, is_awake);
-        if index < OBSERVERS && queue.len() == 0 {
+        if index < OBSERVERS && queue.census().queued() == 0 {
             self.overtakes[index] = 0;
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wake_next_in(&mut self, queue: usize) -> Option<Waker> {
         let key = self.queues[queue].advance(&self.slab)?;
         let entry = &mut self.slab[key];
@@ -420,9 +505,7 @@ impl Waiters {
     }
 }
 
-impl Entry {
-    #[inline]
-    fn accepts_values(&self) -> bool {
-        self.kind == Kind::HandOff && self.queue == Direction::Recv as u8
-    }
+#[inline]
+fn accepts_values(kind: Kind, queue: usize) -> bool {
+    kind == Kind::HandOff && queue == Direction::Recv as usize
 }

@@ -1,0 +1,211 @@
+//! Joining and leaving a channel's waiters.
+
+use std::task::Waker;
+use std::time::Instant;
+use std::{iter, mem};
+
+use super::buffer::Buffer;
+use super::{Channel, Locked, Packet, State};
+use crate::wait::Direction::{self, Recv, Send};
+use crate::wait::{Kind, WaitKey, Waiter, wake};
+
+impl<T> Channel<T> {
+    /// The usual case: a task that needs nothing but a place in line at a buffer.
+    #[inline(never)]
+    pub(super) fn register_task<const SENDS: bool>(&self, waker: &Waker) -> WaitKey {
+        let (direction, waker) = (if SENDS { Send } else { Recv }, waker.clone());
+        let mut state = self.state.lock();
+        state.buffer.end_allowance();
+        if state.waiters.is_full() {
+            drop(state);
+            state = self.lock_with_room(true, false);
+        }
+        let key = state.waiters.insert(direction, Kind::Notify, waker);
+        if SENDS {
+            self.publish(&state);
+        } else {
+            self.status.publish_queues(&state.waiters);
+        }
+        let len = state.buffer.len();
+        let available = if SENDS {
+            self.status.capacity().saturating_sub(len)
+        } else {
+            len
+        };
+        // Whatever has come since the caller's attempt is for this waiter, or one ahead of it.
+        if available > state.waiters.awake(direction) || self.status.is_closed() {
+            self.serve_and_unlock(state);
+        }
+        key
+    }
+
+    /// Adds a waiter, with the value that it offers, or gives one that has a `key` its new waker.
+    /// It is woken at once if it need not wait. For a timer, returns when to try again.
+    pub(super) fn register(
+        &self,
+        direction: Direction,
+        key: &mut Option<WaitKey>,
+        waiter: Waiter<'_>,
+        offer: Option<Packet<T>>,
+    ) -> Option<Instant> {
+        let (waker, kind) = (waiter.waker.clone(), waiter.kind);
+        let arm = waiter.arm.filter(|_| key.is_none()).cloned();
+        let needs_packet = offer.is_some()
+            || kind == Kind::HandOff && !self.status.is_timer()
+            || waiter.arm.is_some() && self.status.is_rendezvous();
+        let mut spare = None;
+        let mut state = self.lock_with_room(key.is_none(), needs_packet);
+        let (own, has_joined) = match *key {
+            Some(own) => {
+                spare = Some(waker);
+                (own, state.waiters.renew(own, &mut spare))
+            }
+            None => {
+                let own = state.waiters.insert(direction, kind, waker);
+                state.waiters.set_arm(own, arm);
+                (own, true)
+            }
+        };
+        *key = Some(own);
+        if offer.is_some() {
+            state.packets[own.index()] = offer;
+        }
+        if has_joined {
+            self.note_arrival(&mut state, direction, own);
+        }
+        let must_run = spare.take_if(|_| !state.waiters.is_asleep(own));
+        let next_try = match &state.buffer {
+            Buffer::Timer(timer) => timer.next_try(),
+            _ => None,
+        };
+        self.serve_and_unlock(state);
+        wake(must_run);
+        next_try
+    }
+
+    /// Registers a waiter for the close alone.
+    pub(super) fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker) {
+        let mut spare = None;
+        let mut state = self.lock_with_room(key.is_none(), false);
+        match *key {
+            None => *key = Some(state.waiters.insert(Recv, Kind::Closing, waker)),
+            Some(own) => _ = state.waiters.renew(own, spare.insert(Some(waker))),
+        }
+        if self.status.is_closed() {
+            state.waiters.announce_close();
+        }
+        self.serve_and_unlock(state);
+    }
+
+    pub(super) fn unregister_for_close(&self, key: WaitKey) {
+        let mut state = self.lock();
+        let _remains = state.waiters.remove(key);
+        self.serve_and_unlock(state);
+    }
+
+    /// Tells the observers of what a new waiter offers, and a new observer of what it has missed.
+    #[inline]
+    fn note_arrival(&self, state: &mut State<T>, direction: Direction, own: WaitKey) {
+        if self.status.is_rendezvous() {
+            self.status.changes.add(1);
+        }
+        let kind = state.waiters.kind(own);
+        let has_news = match direction {
+            // Serving tells a sender's observer if there is room.
+            Send => self.status.is_rendezvous(),
+            Recv if matches!(kind, Kind::Notify | Kind::HandOff) => false,
+            Recv => {
+                let values = match self.available(state) {
+                    (usize::MAX, _) => usize::MAX,
+                    _ if self.status.is_rendezvous() => state.waiters.count_offers(Some(own)),
+                    (values, _) => values,
+                };
+                // A persistent arm counts as idle only if not even a `try_` call would succeed.
+                let may_overtake = kind == Kind::Persistent || state.waiters.came_first(own, Recv);
+                values > state.waiters.queued(Recv) || values > 0 && may_overtake
+            }
+        };
+        if has_news {
+            state.waiters.announce(Recv);
+        }
+    }
+
+    /// Stops waiting; see `unregister`. True if a partner has completed the call.
+    #[inline(never)]
+    pub(super) fn cancel(&self, key: WaitKey, value: &mut Option<T>) -> bool {
+        let mut state = self.lock();
+        let waiters = &mut state.waiters;
+        // The usual case: a task that has not had a turn has none to pass on.
+        if waiters.are_plain() && waiters.is_asleep(key) && self.status.is_buffer() {
+            let _waker = waiters.remove_asleep(key);
+            self.status.publish_queues(waiters);
+            match waiters.has_excess() {
+                true => self.serve_and_unlock(state),
+                false => drop(state),
+            }
+            return false;
+        }
+        let is_done = waiters.is_done(key);
+        self.unregister(state, &mut Some(key), value);
+        is_done
+    }
+
+    /// Removes a waiter, if `key` names one, and unlocks. Its value, or the one that it was handed,
+    /// goes to `value`.
+    #[inline(never)]
+    pub(super) fn unregister(
+        &self,
+        mut state: Locked<'_, T>,
+        key: &mut Option<WaitKey>,
+        value: &mut Option<T>,
+    ) {
+        let Some(key) = key.take() else { return };
+        let packet = state.packets.get_mut(key.index()).and_then(Option::take);
+        let _remains = state.waiters.cancel(key);
+        self.serve_and_unlock(state);
+        if let Some(returned) = packet.and_then(Packet::into_value) {
+            *value = Some(returned);
+        }
+        self.free_spent_rings();
+    }
+
+    /// Locks, with storage for one more waiter if `is_new`, and for its packet if it needs one.
+    fn lock_with_room(&self, is_new: bool, needs_packet: bool) -> Locked<'_, T> {
+        loop {
+            let state = self.lock();
+            if is_new && state.waiters.is_full() {
+                self.grow_waiters(state);
+            } else if needs_packet && state.packets.len() < state.waiters.capacity() {
+                self.grow_packets(state);
+            } else {
+                return state;
+            }
+        }
+    }
+
+    /// This and the next unlock to allocate, and free the old storage after unlocking again.
+    #[cold]
+    fn grow_waiters(&self, state: Locked<'_, T>) {
+        let capacity = 2 * state.waiters.capacity() + 1;
+        drop(state);
+        let mut storage = Vec::with_capacity(capacity);
+        let mut state = self.lock();
+        let current = state.waiters.storage();
+        if current.capacity() < capacity {
+            storage.append(current);
+            mem::swap(current, &mut storage);
+        }
+    }
+
+    #[cold]
+    fn grow_packets(&self, state: Locked<'_, T>) {
+        let len = state.waiters.capacity();
+        drop(state);
+        let mut packets = Vec::from_iter(iter::repeat_with(|| None).take(len));
+        let mut state = self.lock();
+        if let Some(first) = packets.get_mut(..state.packets.len()) {
+            first.swap_with_slice(&mut state.packets);
+            mem::swap(&mut state.packets, &mut packets);
+        }
+    }
+}
