@@ -71,6 +71,23 @@ impl<T> Buffer<T> {
         }
     }
 
+    /// How many more values `capacity` leaves room for, and how many the storage does.
+    #[inline(always)]
+    pub(super) fn room(&mut self, capacity: usize) -> (usize, usize) {
+        match self {
+            Self::Inline(inline) => (
+                capacity.saturating_sub(inline.len()),
+                Inline::<T>::SLOTS - inline.len(),
+            ),
+            Self::Queue(producer) => {
+                let room = capacity.saturating_sub(producer.look());
+                producer.pace.learn(room);
+                (room, producer.vacant())
+            }
+            Self::Timer(_) => (0, 0),
+        }
+    }
+
     /// How many more values the storage holds, as of the last `len`.
     #[inline]
     pub(super) fn vacant(&self) -> usize {

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
 use super::{Control, Endpoint, Packet, SharedValue, Status, TryError};
-use crate::sync::SpinBudget;
+use crate::sync::{SpinBudget, SpinRecord};
 use crate::wait::{Description, Direction, Kind, Operation, Polled, Turn, WaitKey, Waiter};
 
 /// Where a call keeps its value.
@@ -174,7 +174,12 @@ where
             return self.spin_on_hint(budget);
         }
         let spin = |value: &mut _| self.channel.spin_at_slot(Self::DIRECTION, value, budget);
-        self.slot.with_value(spin) && self.conclude(Ok(()))
+        self.slot.with_value(spin) && self.conclude(Ok(())) || self.try_complete(Turn::InOrder)
+    }
+
+    #[inline(always)]
+    fn spin_in_poll(&mut self) -> bool {
+        self.spin_record().should_spin() && self.spin_and_record()
     }
 
     #[inline]
@@ -234,6 +239,18 @@ where
     H: Deref<Target: Endpoint>,
     S: Slot<ValueOf<H>>,
 {
+    #[inline(always)]
+    fn spin_record(&self) -> &SpinRecord {
+        &self.status().spins[Self::DIRECTION as usize]
+    }
+
+    #[inline(never)]
+    fn spin_and_record(&mut self) -> bool {
+        let has_paid = self.spin(&mut SpinBudget::for_poll());
+        self.spin_record().note(has_paid);
+        has_paid
+    }
+
     #[inline(never)]
     fn register_with_offer(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
         let offers = SENDS && self.key.is_none() && self.status().keeps_value_of(waiter.kind);

@@ -1,6 +1,5 @@
 //! Receiving, from the buffer to the caller.
 
-use super::buffer::Buffer;
 use super::{Channel, Flavour, Locked, RecvCall, State, TryError};
 use crate::queue::{Consumer, Queue};
 use crate::sync::pause;
@@ -12,6 +11,10 @@ impl<T> Channel<T> {
     /// Receives on behalf of a thread.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn recv(&self, wait: &Wait) -> Result<T, TryError> {
+        if self.status.is_rendezvous() && wait.may_block() {
+            // Going to the slot is an attempt in itself.
+            return self.recv_waiting(wait);
+        }
         match self.try_recv(&mut None, wait.paced_turn()) {
             Err(TryError::NotReady) => self.recv_waiting(wait),
             outcome => outcome,
@@ -46,7 +49,11 @@ impl<T> Channel<T> {
     /// For a consumer whose allowance has run out.
     #[inline(never)]
     fn look_and_recv(&self, mut consumer: Consumer<'_, T>, turn: Turn) -> Result<T, TryError> {
-        if let Some(duration) = consumer.pace().pause().filter(|_| turn == Turn::Paced) {
+        if let Some(duration) = consumer
+            .pace()
+            .pause()
+            .filter(|_| self.status.may_pause(Recv, turn))
+        {
             consumer = consumer.unlocked(|| pause(duration));
         }
         let run = consumer.look(|len| self.allowance(len));
@@ -55,43 +62,46 @@ impl<T> Channel<T> {
             drop(consumer);
             return match self.looks_empty() {
                 true => Err(TryError::NotReady),
-                false => self.recv_in_general(self.state.lock(), &mut None, turn),
+                false => self.recv_locked(&mut None, turn),
             };
         }
+        consumer.warm_up();
         let value = consumer.pop();
         drop(consumer);
         self.free_spent_rings();
         Ok(value)
     }
 
-    /// The usual case without an allowance: a few values, among tasks that keep their turns.
+    /// The usual case without an allowance: the caller's turn has come, and all waiters are plain.
     #[inline(never)]
     fn recv_locked(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<T, TryError> {
         let mut state = self.state.lock();
-        let State {
-            buffer, waiters, ..
-        } = &mut *state;
-        if let Buffer::Inline(inline) = buffer
-            && self.status.is_buffer()
-            && waiters.is_plain_turn(Recv, *key, inline.len())
-        {
-            let frees_slot = inline.len() <= self.status.capacity();
-            let value = inline.pop();
-            self.counts.popped.add(1);
-            self.unlock_and_wake_next(state, key, Recv, frees_slot);
-            return Ok(value);
+        if self.status.is_buffer() {
+            let State {
+                buffer, waiters, ..
+            } = &mut *state;
+            let mut frees_slot = false;
+            let value = buffer.pop(&self.counts, |len| {
+                // After a shrink there may be more values than the capacity.
+                frees_slot = len <= self.status.capacity();
+                waiters.is_plain_turn(Recv, *key, len).into()
+            });
+            if let Some(value) = value {
+                self.unlock_and_wake_next(state, key, Recv, frees_slot);
+                self.free_spent_rings();
+                return Ok(value);
+            }
         }
-        self.recv_in_general(state, key, turn)
+        self.recv_in_general(self.prepare(state), key, turn)
     }
 
     #[inline(never)]
-    fn recv_in_general<'a>(
-        &'a self,
-        state: Locked<'a, T>,
+    fn recv_in_general(
+        &self,
+        mut state: Locked<'_, T>,
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<T, TryError> {
-        let mut state = self.prepare(state);
         if key.is_some_and(|key| state.waiters.is_done(key)) {
             let mut handed = None;
             self.unregister(state, key, &mut handed);
@@ -99,27 +109,12 @@ impl<T> Channel<T> {
         } else if self.status.is_rendezvous() {
             return self.recv_from_sender(state, key, turn);
         }
+        let turn = self.turn_unless_closed(turn);
         let State {
             buffer, waiters, ..
         } = &mut *state;
-        let (mut is_plain, mut frees_slot) = (false, false);
-        let value = buffer.pop(&self.counts, |len| {
-            is_plain = waiters.is_plain_turn(Recv, *key, len);
-            // After a shrink there may be more values than the capacity.
-            frees_slot = len <= self.status.capacity();
-            match is_plain {
-                true => 1,
-                false => waiters.share(Recv, *key, self.turn_unless_closed(turn), len),
-            }
-        });
-        match value {
-            Some(value) if is_plain => {
-                self.unlock_and_wake_next(state, key, Recv, frees_slot);
-                self.free_spent_rings();
-                Ok(value)
-            }
-            value => self.finish_recv(state, key, value),
-        }
+        let value = buffer.pop(&self.counts, |len| waiters.share(Recv, *key, turn, len));
+        self.finish_recv(state, key, value)
     }
 
     /// Appends up to `limit` values, and at least one if it succeeds. `limit` is not zero.
@@ -161,7 +156,8 @@ impl<T> Channel<T> {
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError> {
-        if let Some(mut consumer) = self.consumer_for(*key)
+        if !self.status.is_closed()
+            && let Some(mut consumer) = self.consumer_for(*key)
             && let count @ 1.. = self.allowance(consumer.len())
         {
             consumer.pop_many(values, count.min(limit));

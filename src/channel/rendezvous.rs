@@ -9,7 +9,7 @@
 //! Threads that are still spinning meet sooner, at the [`slot`](super::slot).
 
 use super::{Channel, Locked, Packet, TryError};
-use crate::wait::Direction::Recv;
+use crate::wait::Direction::{Recv, Send};
 use crate::wait::{ArmRef, Turn, WaitKey, wake};
 
 impl<T> Channel<T> {
@@ -29,8 +29,9 @@ impl<T> Channel<T> {
         state.packets[receiver.index()] = value.take().map(Packet::Value);
         let waker = state.waiters.complete(receiver);
         self.counts.add_meeting();
-        self.publish(&state);
-        drop(state);
+        // An idle arm of a `Select` joins the line only once it hears of traffic.
+        state.waiters.announce(Recv);
+        self.serve_and_unlock(state);
         wake(waker);
         Ok(())
     }
@@ -55,6 +56,7 @@ impl<T> Channel<T> {
             if let Some(sender) = state.waiters.claim_offer(*key) {
                 value = Packet::take(&mut state.packets[sender.index()]);
                 waker = state.waiters.complete(sender);
+                self.status.spins[Send as usize].note_wake_up();
                 self.counts.add_meeting();
             }
         }

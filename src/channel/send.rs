@@ -1,10 +1,11 @@
 //! Sending, from the caller's value to the buffer.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::buffer::Buffer;
 use super::{Channel, Locked, SendCall, State, TryError};
-use crate::queue::Inline;
+use crate::queue::Producer;
 use crate::sync::pause;
 use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
 use crate::wait::Direction::{Recv, Send};
@@ -21,6 +22,10 @@ impl<T> Channel<T> {
         wait: &Wait,
         refuse: impl FnOnce(TryError, T) -> E,
     ) -> Result<(), E> {
+        if self.status.is_rendezvous() && wait.may_block() {
+            // Going to the slot is an attempt in itself.
+            return self.send_waiting(TryError::NotReady, Some(value), wait, refuse);
+        }
         let mut state = self.state.lock();
         if let Some(producer) = state.buffer.allowed_producer() {
             producer.push(value);
@@ -69,7 +74,7 @@ impl<T> Channel<T> {
         self.send_locked(state, value, key, turn)
     }
 
-    /// The usual case without an allowance: a few values, among tasks that keep their turns.
+    /// The usual case without an allowance: the caller's turn has come, and all waiters are plain.
     #[inline(never)]
     fn send_locked<'a>(
         &'a self,
@@ -78,22 +83,19 @@ impl<T> Channel<T> {
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError> {
-        let State {
-            buffer, waiters, ..
-        } = &mut *state;
-        if let Buffer::Inline(inline) = buffer
-            && self.status.is_open_buffer()
-            && waiters.are_plain()
+        if let Some(duration) = state
+            .buffer
+            .pause()
+            .filter(|_| self.status.may_pause(Send, turn))
         {
-            let room = self.status.capacity().saturating_sub(inline.len());
+            state = self.pause(state, duration);
+        }
+        if self.status.is_open_buffer() && state.waiters.are_plain() {
+            let (room, vacant) = state.buffer.room(self.status.capacity());
             if room == 0 {
                 return Err(TryError::NotReady);
-            } else if inline.len() < Inline::<T>::SLOTS
-                && waiters.is_plain_turn(Send, *key, room)
-                && let Some(value) = value.take()
-            {
-                inline.push(value);
-                self.counts.pushed.add(1);
+            } else if vacant > 0 && state.waiters.is_plain_turn(Send, *key, room) {
+                self.push(&mut state, value, room);
                 self.unlock_and_wake_next(state, key, Send, true);
                 return Ok(());
             }
@@ -107,7 +109,7 @@ impl<T> Channel<T> {
         mut state: Locked<'a, T>,
         value: &mut Option<T>,
         key: &mut Option<WaitKey>,
-        mut turn: Turn,
+        turn: Turn,
     ) -> Result<(), TryError> {
         let room = loop {
             if key.is_some_and(|key| state.waiters.is_done(key)) {
@@ -115,36 +117,38 @@ impl<T> Channel<T> {
                 return Ok(());
             } else if !self.status.is_open_buffer() {
                 return self.send_without_buffer(state, value, key, turn);
-            } else if let Some(duration) = state.buffer.pause().filter(|_| turn == Turn::Paced) {
-                drop(state);
-                pause(duration);
-                turn = Turn::InOrder;
-            } else {
-                let room = self.room(&mut state);
-                if room == 0 || state.buffer.vacant() > 0 {
-                    break room;
-                }
-                self.grow(state);
+            }
+            match state.buffer.room(self.status.capacity()) {
+                (1.., 0) => self.grow(state),
+                (room, _) => break room,
             }
             state = self.lock();
         };
-        let is_plain = state.waiters.is_plain_turn(Send, *key, room);
-        if !is_plain {
-            if room == 0 || state.waiters.share(Send, *key, turn, room) == 0 {
-                return Err(TryError::NotReady);
-            }
-            state.waiters.announce(Recv);
+        if state.waiters.share(Send, *key, turn, room) == 0 {
+            return Err(TryError::NotReady);
         }
+        state.waiters.announce(Recv);
+        self.push(&mut state, value, room);
+        self.unregister_and_serve(state, key);
+        Ok(())
+    }
+
+    /// Pushes, and lets later sends fill the rest of `room`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn push(&self, state: &mut State<T>, value: &mut Option<T>, room: usize) {
         if let Some(value) = value.take() {
             state.buffer.push(value, &self.counts);
         }
-        self.grant_allowance(&mut state, room - 1);
-        if is_plain {
-            self.unlock_and_wake_next(state, key, Send, true);
-        } else {
-            self.unregister_and_serve(state, key);
+        if let Some(producer) = state.grant_allowance(room - 1) {
+            producer.warm_up();
         }
-        Ok(())
+    }
+
+    #[inline(never)]
+    fn pause<'a>(&'a self, state: Locked<'a, T>, duration: Duration) -> Locked<'a, T> {
+        drop(state);
+        pause(duration);
+        self.lock()
     }
 
     #[inline(never)]
@@ -174,17 +178,17 @@ impl<T> Channel<T> {
                 producer.push_many(values);
                 drop(state);
             } else {
-                let room = self.room(&mut state);
+                let (room, vacant) = state.buffer.room(self.status.capacity());
                 let share = room.saturating_sub(state.waiters.queued(Send));
                 if share == 0 || self.status.refuses_sends() {
                     return self.unlock(state);
-                } else if state.buffer.vacant() == 0 {
+                } else if vacant == 0 {
                     self.grow(state);
                     continue;
                 }
                 state.waiters.announce(Recv);
                 state.buffer.push_many(values, share, &self.counts);
-                self.grant_allowance(&mut state, room - (before - values.len()));
+                state.grant_allowance(room - (before - values.len()));
                 self.unlock(state);
             }
             if values.is_empty() {
@@ -201,7 +205,7 @@ impl<T> Channel<T> {
             let mut state = self.lock();
             let (len, capacity) = (state.buffer.len(), self.status.capacity());
             if len < capacity || capacity == 0 || self.status.refuses_sends() {
-                match self.send_locked(state, value, &mut None, Turn::Overtake) {
+                match self.send_in_general(state, value, &mut None, Turn::Overtake) {
                     Err(TryError::NotReady) if capacity > 0 => continue,
                     Err(TryError::NotReady) => return Ok(()),
                     outcome => return outcome,
@@ -225,25 +229,20 @@ impl<T> Channel<T> {
             return Ok(());
         }
     }
+}
 
-    /// Looks at how many more values the capacity leaves room for.
-    #[inline(always)]
-    fn room(&self, state: &mut Locked<'_, T>) -> usize {
-        let room = self.status.capacity().saturating_sub(state.buffer.len());
-        if let Buffer::Queue(producer) = &mut state.buffer {
-            producer.pace.learn(room);
-        }
-        room
-    }
-
+impl<T> State<T> {
     /// Lets later sends fill the `room` that nobody waits for, unless they have a receiver to wake.
     #[inline(always)]
-    fn grant_allowance(&self, state: &mut Locked<'_, T>, room: usize) {
-        let state = &mut **state;
-        if let Buffer::Queue(producer) = &mut state.buffer {
-            let surplus = room.saturating_sub(state.waiters.queued(Send));
-            let must_wake = state.waiters.has_sleepers(Recv);
-            producer.allow(if must_wake { 0 } else { surplus });
+    fn grant_allowance(&mut self, room: usize) -> Option<&mut Producer<T>> {
+        let Buffer::Queue(producer) = &mut self.buffer else {
+            return None;
+        };
+        if self.waiters.has_sleepers(Recv) {
+            producer.allow_none();
+            return None;
         }
+        producer.allow(room.saturating_sub(self.waiters.queued(Send)));
+        Some(producer)
     }
 }

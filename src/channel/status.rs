@@ -4,8 +4,8 @@
 //! Elsewhere a field is a hint, unless the lock has stayed free while it was read. For that, each
 //! Release store here pairs with the Acquire load of its field; see `Lock::is_free_since`.
 
-use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use crate::wait::{Census, ChannelId, Direction, Kind, Waiters};
+use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Ordering, SpinRecord};
+use crate::wait::{Census, ChannelId, Direction, Kind, Turn, Waiters};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Flavour {
@@ -28,6 +28,8 @@ pub(crate) struct Status {
     /// This and the next are by direction.
     has_sleeping_observers: [AtomicBool; 2],
     censuses: [AtomicU64; 2],
+    /// By direction. The only field that is written without the lock.
+    pub(super) spins: [SpinRecord; 2],
     pub(super) discarded: Counter,
     /// Counts what can make a call ready without moving a value: resizes, and arrivals at a
     /// rendezvous.
@@ -44,6 +46,7 @@ impl Status {
             capacity: AtomicUsize::new(capacity),
             has_sleeping_observers: Default::default(),
             censuses: Default::default(),
+            spins: Default::default(),
             discarded: Counter::default(),
             changes: Counter::default(),
         }
@@ -78,6 +81,12 @@ impl Status {
     #[inline]
     pub(crate) fn keeps_value_of(&self, sender: Kind) -> bool {
         sender == Kind::HandOff || self.is_rendezvous()
+    }
+
+    /// Whether a call may pause before it looks at the other end; see `Pace`.
+    #[inline]
+    pub(super) fn may_pause(&self, direction: Direction, turn: Turn) -> bool {
+        turn == Turn::Paced || turn == Turn::InOrder && self.spins[direction as usize].is_paying()
     }
 
     #[inline]

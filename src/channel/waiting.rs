@@ -9,7 +9,7 @@ use std::task::Waker;
 use super::buffer::Buffer;
 use super::{Channel, Locked, Packet, State};
 use crate::wait::Direction::{self, Recv, Send};
-use crate::wait::{Kind, WaitKey, wake};
+use crate::wait::{Kind, WaitKey, Waiters, wake};
 
 /// What the waiters need next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,8 +43,8 @@ impl<T> Channel<T> {
             }
         }
         let waker = match direction {
-            Send if is_partner_due => waiters.wake_next(Recv),
-            Recv if is_partner_due => waiters.wake_next(Send),
+            Send if is_partner_due => self.wake_next(waiters, Recv),
+            Recv if is_partner_due => self.wake_next(waiters, Send),
             _ => None,
         };
         self.status.publish_queues(waiters);
@@ -127,12 +127,22 @@ impl<T> Channel<T> {
     #[inline]
     fn take_step(&self, step: Step, state: &mut State<T>) -> Option<Waker> {
         match step {
-            Step::WakeObserver => state.waiters.wake_observer(),
-            Step::Wake(direction) => state.waiters.wake_next(direction),
+            Step::WakeObserver => {
+                self.status.spins[Recv as usize].note_wake_up();
+                state.waiters.wake_observer()
+            }
+            Step::Wake(direction) => self.wake_next(&mut state.waiters, direction),
             Step::HandOff(Recv, receiver) => self.hand_value_to(receiver, state),
             Step::HandOff(Send, sender) => self.take_value_of(sender, state),
             Step::Grow => None,
         }
+    }
+
+    #[inline(always)]
+    fn wake_next(&self, waiters: &mut Waiters, direction: Direction) -> Option<Waker> {
+        let waker = waiters.wake_next(direction)?;
+        self.status.spins[direction as usize].note_wake_up();
+        Some(waker)
     }
 
     /// How many receivers, and how many senders, could go on now.

@@ -1,10 +1,11 @@
 //! One allocation of slots, and its link to the next.
 
 use std::alloc::{self, Layout};
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::{self, NonNull};
 
-use crate::sync::{AtomicPtr, AtomicU64, Ordering, note_free, tuned};
+use crate::sync::tuning::WARM_UP;
+use crate::sync::{AtomicPtr, AtomicU64, Ordering, note_access, note_free, tuned};
 
 /// Sits before the slots, and off their cache lines.
 #[repr(C)]
@@ -142,6 +143,30 @@ impl<T> RawRing<T> {
         let index = position as usize & self.mask;
         let slot = self.first_slot.as_ptr().wrapping_add(index);
         (slot, self.slots() - index)
+    }
+
+    /// Before a long run of `count` slots from `position` on, touches a byte in each cache line of
+    /// its first few kilobytes. The misses then overlap, where single calls would take them one by
+    /// one. Returns how many slots to use before warming up again, which is no more than `count`.
+    #[inline]
+    pub(super) fn warm_up(
+        self,
+        position: u64,
+        count: usize,
+        touch: impl Fn(*mut MaybeUninit<u8>),
+    ) -> usize {
+        const LINE: usize = 64;
+        let size = size_of::<T>();
+        if !(1..WARM_UP.end / 4).contains(&size) || count < 2 || count <= WARM_UP.start / size {
+            return count;
+        }
+        let (first, adjacent) = self.slot(position);
+        let count = count.min(adjacent).min(WARM_UP.end / size);
+        for line in 1..count * size / LINE {
+            note_access(first.wrapping_add(line * LINE / size), 1);
+            touch(first.wrapping_byte_add(line * LINE).cast());
+        }
+        count
     }
 
     /// Announces that the positions from `end` on are in `next`.

@@ -10,7 +10,7 @@
 
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::mem;
+use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
 
 use super::drop_all;
@@ -229,6 +229,16 @@ impl<T> Producer<T> {
         self.limit = self.position.wrapping_add(count.min(self.vacant()) as u64);
     }
 
+    /// For pushes that will come one by one; see `RawRing::warm_up`.
+    #[inline]
+    pub(crate) fn warm_up(&mut self) {
+        // SAFETY: each byte is in a vacant slot (rule 3).
+        let touch =
+            |byte: *mut MaybeUninit<u8>| unsafe { byte.write_volatile(MaybeUninit::new(0)) };
+        let run = (self.ring).warm_up(self.position, distance(self.position, self.limit), touch);
+        self.limit = self.position.wrapping_add(run as u64);
+    }
+
     #[inline]
     pub(crate) fn allow_none(&mut self) {
         self.limit = self.position;
@@ -336,6 +346,21 @@ impl<T> Consumer<'_, T> {
             self.queue.has_spent_rings.store(true, Ordering::Relaxed);
         }
         share
+    }
+
+    /// For pops that will come one by one; see `RawRing::warm_up`.
+    #[inline]
+    pub(crate) fn warm_up(&mut self) {
+        let Reader {
+            position,
+            limit,
+            ring,
+            ..
+        } = *self.reader;
+        // SAFETY: each byte is in a slot that only this end may use (rule 3).
+        let touch = |byte: *mut MaybeUninit<u8>| _ = unsafe { byte.read_volatile() };
+        let run = ring.warm_up(position, distance(position, limit), touch);
+        self.reader.limit = position.wrapping_add(run as u64);
     }
 
     /// Makes the next pop wait for a look.

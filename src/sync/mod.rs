@@ -10,4 +10,4 @@ pub(crate) mod tuning;
 pub(crate) use lock::{Guard, Lock};
 pub(crate) use pace::Pace;
 pub(crate) use primitives::*;
-pub(crate) use spin::{Backoff, SpinBudget, pause};
+pub(crate) use spin::{Backoff, SpinBudget, SpinRecord, pause};

@@ -5,10 +5,12 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::tuning::{
-    LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, RETRY_INTERVAL, SLOW_YIELD, SPIN, TOLERATED_MISSES,
-    YIELDS,
+    LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_IN_POLL,
+    TOLERATED_MISSES, YIELDS,
 };
-use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
+use super::{
+    AtomicU8, AtomicU16, AtomicU32, Ordering, now, per_thread, sleep, spin_loop, tuned, yield_now,
+};
 
 /// A model checker's clock stands still, and it is free to run nobody else during a spin.
 const SPINS_TAKE_TIME: bool = tuned(true, false);
@@ -26,9 +28,16 @@ per_thread! {
     static MISSES: Cell<u32> = const { Cell::new(0) };
 }
 
+/// Tells threads apart well enough for tuning.
+#[inline]
+fn thread_tag() -> u32 {
+    MISSES.with(|cell| std::ptr::from_ref(cell).addr() as u32)
+}
+
 /// What one blocking call may spend awake, waiting for a partner.
 pub(crate) struct SpinBudget {
-    may_spin: bool,
+    /// `None` once the spinning is over.
+    spin: Option<Duration>,
     /// Set once the first few spins have failed, because most waits end before that.
     spin_until: Option<Instant>,
     yields: u32,
@@ -43,10 +52,21 @@ impl SpinBudget {
         // scheduler moves a thread when it wakes, so now and then one goes straight to sleep.
         let should_sleep = misses % 256 == 60;
         Self {
-            may_spin: misses < TOLERATED_MISSES || misses.is_multiple_of(RETRY_INTERVAL),
+            spin: (misses < TOLERATED_MISSES || misses.is_multiple_of(RETRY_INTERVAL))
+                .then_some(SPIN),
             spin_until: None,
             yields: if should_sleep { 0 } else { YIELDS },
             deadline,
+        }
+    }
+
+    /// A poll never yields its thread.
+    pub(crate) fn for_poll() -> Self {
+        Self {
+            spin: Some(SPIN_IN_POLL),
+            spin_until: None,
+            yields: 0,
+            deadline: None,
         }
     }
 
@@ -54,7 +74,7 @@ impl SpinBudget {
     #[inline]
     pub(crate) fn wait_for(&mut self, mut is_ready: impl FnMut() -> bool) -> bool {
         const SPINS_BETWEEN_CLOCK_READS: u32 = tuned(16, 1);
-        while self.may_spin {
+        while self.spin.is_some() {
             for _ in 0..SPINS_BETWEEN_CLOCK_READS {
                 spin_loop();
                 if is_ready() {
@@ -76,19 +96,83 @@ impl SpinBudget {
     /// thread, must call this too.
     pub(crate) fn check_clock(&mut self) {
         let now = now();
-        self.may_spin &= SPINS_TAKE_TIME && now < *self.spin_until.get_or_insert(now + SPIN);
+        let is_left = |&spin: &Duration| now < *self.spin_until.get_or_insert(now + spin);
+        self.spin = self.spin.filter(is_left).filter(|_| SPINS_TAKE_TIME);
     }
 
     fn try_yield(&mut self) -> bool {
-        let start = now();
-        if self.yields == 0 || self.deadline.is_some_and(|deadline| start >= deadline) {
+        let is_in_time = |&start: &Instant| self.deadline.is_none_or(|deadline| start < deadline);
+        let Some(start) = (self.yields > 0).then(now).filter(is_in_time) else {
             return false;
-        }
+        };
         yield_now();
         // After a lost time slice, a wake-up gets this thread a core sooner than its next turn.
         let was_slow = now() - start > SLOW_YIELD;
         self.yields = if was_slow { 0 } else { self.yields - 1 };
         true
+    }
+}
+
+/// Whether the tasks on one side of a channel should spin before they wait.
+///
+/// Spinning is far cheaper than a wake-up from another thread, but it only wastes time if the
+/// partner is a task that needs this thread. So a channel must earn it. It is tried only after
+/// many wake-ups from other threads, ever more seldom, and goes on only while nearly every spin
+/// succeeds.
+///
+/// All accesses are Relaxed, and updates may be lost: only speed depends on them.
+#[derive(Default)]
+pub(crate) struct SpinRecord {
+    /// The thread that last woke this side.
+    waker: AtomicU32,
+    /// The waits that followed a wake-up from another thread.
+    waits: AtomicU16,
+    credit: AtomicU8,
+}
+
+impl SpinRecord {
+    const FIRST_TRY: u16 = 32;
+    const LONGEST_INTERVAL: u16 = 4096;
+    const MOST_CREDIT: u8 = 64;
+    const COST_OF_A_MISS: u8 = 8;
+
+    #[inline]
+    pub(crate) fn is_paying(&self) -> bool {
+        self.credit.load(Ordering::Relaxed) > 0
+    }
+
+    #[inline]
+    pub(crate) fn note_wake_up(&self) {
+        self.waker.store(thread_tag(), Ordering::Relaxed);
+    }
+
+    /// Counts a wait, and says whether to begin it with a spin.
+    #[inline]
+    pub(crate) fn should_spin(&self) -> bool {
+        self.is_paying()
+            || ![0, thread_tag()].contains(&self.waker.load(Ordering::Relaxed)) && {
+                let waits = self.waits.load(Ordering::Relaxed).wrapping_add(1);
+                self.waits.store(waits, Ordering::Relaxed);
+                waits.is_multiple_of(Self::FIRST_TRY)
+                    && (waits.is_power_of_two() || waits.is_multiple_of(Self::LONGEST_INTERVAL))
+            }
+    }
+
+    #[inline]
+    pub(crate) fn note(&self, has_paid: bool) {
+        match self.credit.load(Ordering::Relaxed) {
+            Self::MOST_CREDIT if has_paid => {}
+            credit if has_paid => {
+                self.credit.store(credit + 1, Ordering::Relaxed);
+                if credit + 1 == Self::MOST_CREDIT {
+                    self.waits.store(0, Ordering::Relaxed);
+                }
+            }
+            credit => (self.credit).store(
+                credit.saturating_sub(Self::COST_OF_A_MISS),
+                Ordering::Relaxed,
+            ),
+        }
     }
 }
 

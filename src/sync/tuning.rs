@@ -1,5 +1,6 @@
 //! Every constant that exists for speed, with what it is worth.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use super::tuned;
@@ -16,6 +17,9 @@ pub(crate) const TOLERATED_MISSES: u32 = 8;
 /// It tries again once in this many waits, to notice when a partner runs beside it.
 pub(crate) const RETRY_INTERVAL: u32 = 64;
 
+/// How long a poll spins, where that has been paying. It holds up the other tasks of its thread.
+pub(crate) const SPIN_IN_POLL: Duration = Duration::from_nanos(1500);
+
 /// A yield that takes longer than this has given a whole time slice away.
 pub(crate) const SLOW_YIELD: Duration = Duration::from_millis(1);
 
@@ -27,6 +31,9 @@ pub(crate) const LONGEST_PACE: u8 = 48;
 
 /// A pause of about one cache miss between distant cores, in steps.
 pub(crate) const SHORT_PACE: u8 = 12;
+
+/// A run of more than the first number of bytes is warmed up, as far as the second.
+pub(crate) const WARM_UP: Range<usize> = tuned(192, 64)..8192;
 
 /// How often a thread that finds a lock held looks again at once.
 pub(crate) const LOCK_SPINS: u32 = 4;

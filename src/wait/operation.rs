@@ -50,6 +50,12 @@ pub(crate) trait Operation {
         !self.is_rendezvous() && self.spin_on_hint(budget)
     }
 
+    /// As `spin`, within a poll, if that is likely to pay.
+    #[inline]
+    fn spin_in_poll(&mut self) -> bool {
+        false
+    }
+
     #[inline]
     fn spin_on_hint(&mut self, budget: &mut SpinBudget) -> bool {
         while budget.wait_for(|| self.looks_ready()) {

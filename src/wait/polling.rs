@@ -59,7 +59,9 @@ impl<O: Operation> Polled<O> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         ready!(poll_budget(cx));
-        if self.operation.try_complete(Turn::InOrder) {
+        if self.operation.try_complete(Turn::InOrder)
+            || !self.is_pending && self.operation.spin_in_poll()
+        {
             return self.finish(cx);
         }
         self.is_pending = true;

@@ -1,8 +1,8 @@
 //! Everybody who waits on one channel, and whose turn it is.
 //!
 //! Senders wait for slots and receivers for values, each in a queue of their own. When `n` are
-//! available, they are set aside for the first `n` waiters, and exactly those are awake. A waiter
-//! that is awake is therefore sure to succeed, and one that is not cannot.
+//! available, they are set aside for the first `n` waiters, and exactly those are awake. A call
+//! that overtakes them puts the last of those back to sleep, in its place.
 //!
 //! An *observer* may never come back, so nothing is set aside for it. It waits in a separate queue,
 //! and is woken as well as the next waiter.
@@ -95,6 +95,8 @@ pub(crate) struct Waiters {
     arrivals: u32,
     /// The queued receivers that can be handed a value.
     hand_offs: u32,
+    /// The observers that are arms of a select.
+    observing_arms: u32,
     /// The waiters of any kind but `Notify`.
     special: u32,
     overtakes: [u8; 2],
@@ -162,7 +164,11 @@ impl Waiters {
 
     /// Leaves out the persistent arms of selects that are not in a call.
     pub(crate) fn waiting_observers(&self, direction: Direction) -> usize {
-        let sleepers = self.queues[OBSERVERS + direction as usize].sleepers(&self.slab);
+        let queue = &self.queues[OBSERVERS + direction as usize];
+        if self.observing_arms == 0 {
+            return queue.census().asleep();
+        }
+        let sleepers = queue.sleepers(&self.slab);
         let is_waiting = |&key: &WaitKey| self.arm(key).is_none_or(ArmRef::is_waiting);
         sleepers.filter(is_waiting).count()
     }
@@ -257,7 +263,9 @@ impl Waiters {
     }
 
     pub(crate) fn set_arm(&mut self, key: WaitKey, arm: Option<ArmRef>) {
-        self.slab[key].arm = arm;
+        let entry = &mut self.slab[key];
+        entry.arm = arm;
+        self.observing_arms += u32::from(entry.is_observing_arm());
     }
 
     /// Gives a registered waiter the waker in `waker`, which gets the old one in return. Returns
@@ -294,6 +302,7 @@ impl Waiters {
         self.slab.vacate(key);
         let entry = &mut self.slab[key];
         self.special -= u32::from(entry.kind != Kind::Notify);
+        self.observing_arms -= u32::from(entry.is_observing_arm());
         (entry.waker.take(), entry.arm.take())
     }
 
@@ -418,13 +427,21 @@ impl Waiters {
     }
 
     /// The sleeping threads that a sender could hand a value to. One that can wait leaves an offer
-    /// instead if a task is first in line.
+    /// instead if a task or an observer may be first in line.
     pub(crate) fn receiving_threads(&self, turn: Turn) -> impl Iterator<Item = WaitKey> {
         let queue = &self.queues[Direction::Recv as usize];
+        let observers = if self.observing_arms == 0 {
+            0
+        } else {
+            usize::MAX
+        };
         let (queued, observers) = match turn {
-            Turn::InOrder | Turn::Paced if queue.census().asleep() > 0 => (1, 0),
-            _ if self.hand_offs == 0 => (0, usize::MAX),
-            _ => (usize::MAX, usize::MAX),
+            Turn::InOrder | Turn::Paced if queue.census().asleep() > 0 => (
+                usize::from(!self.has_sleeping_observers(Direction::Recv)),
+                0,
+            ),
+            _ if self.hand_offs == 0 => (0, observers),
+            _ => (usize::MAX, observers),
         };
         let plain = queue.sleepers(&self.slab).take(queued);
         let observing = self.queues[OBSERVERS + Direction::Recv as usize].sleepers(&self.slab);
@@ -502,6 +519,12 @@ impl Waiters {
             }
             observer = self.slab.previous(key);
         }
+    }
+}
+
+impl Entry {
+    fn is_observing_arm(&self) -> bool {
+        self.arm.is_some() && usize::from(self.queue) >= OBSERVERS
     }
 }
 
