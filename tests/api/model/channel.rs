@@ -6,7 +6,7 @@ use anychan::ErrorKind;
 
 use crate::support::*;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Channel {
     pub capacity: Option<usize>,
     pub queue: VecDeque<u32>,

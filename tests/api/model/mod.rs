@@ -3,7 +3,10 @@
 mod channel;
 mod holders;
 mod kept_select;
+mod line;
+mod operation;
 mod steps;
+mod turns;
 mod world;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -5,7 +5,7 @@ use proptest::sample::select;
 
 use super::config;
 use super::world::World;
-use crate::support::{CAPACITIES, Interface};
+use crate::support::{CAPACITIES, Interface, SHORT_LIST};
 
 /// Applies to one handle, or to one pending future. It sends or receives as the handle does.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,13 @@ pub enum Step {
     StartSelect {
         partner: usize,
         padding: usize,
+    },
+    /// Makes sure that somebody waits. Then, in each round, a partner makes a value or a slot
+    /// available and the next of the [`NEWCOMERS`] comes for it. Single steps would seldom reach
+    /// the limit on overtakes.
+    Rush {
+        first: usize,
+        rounds: usize,
     },
     Poll,
     PollAllWoken,
@@ -40,15 +47,32 @@ pub enum Step {
     },
 }
 
+pub const NEWCOMERS: [Step; 7] = [
+    Step::Start,
+    Step::Block,
+    Step::StartSelect {
+        partner: 0,
+        padding: 0,
+    },
+    Step::StartBatch(2),
+    Step::Expire,
+    Step::StartSelect {
+        partner: 1,
+        padding: 10,
+    },
+    Step::Try,
+];
+
 fn step() -> impl Strategy<Value = Step> {
     use Step::*;
-    let padding = select(&[0, 10][..]);
+    let padding = select(&[0, 0, SHORT_LIST - 2, SHORT_LIST - 1, 10][..]);
     prop_oneof![
         40 => select(&[Try, Try, Expire, Block, Force][..]),
         30 => Just(Start),
         14 => (1..5_usize).prop_map(StartBatch),
         20 => (0..8_usize, padding).prop_map(|(partner, padding)| StartSelect { partner, padding }),
         45 => select(&[Poll, Poll, PollAllWoken, Cancel, Cancel][..]),
+        5 => (0..NEWCOMERS.len(), 4..16_usize).prop_map(|(first, rounds)| Rush { first, rounds }),
         5 => (0..5_usize).prop_map(Resize),
         7 => select(&[Clone, Drop, Upgrade][..]),
         1 => (prop::option::of(0..9_u32), any::<bool>())

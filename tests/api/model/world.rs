@@ -1,86 +1,31 @@
-//! Two real channels with their handles and pending futures, beside the model of each.
+//! Two real channels with their handles and pending futures, beside the model of them.
 //!
-//! Where the library has a choice (which arm, which waiting sender) the model checks that the
-//! choice was open and follows it.
+//! The model predicts everything but the order in which a select tries its arms. There it checks
+//! that the choice was open, and follows it.
 
-use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::task::Poll;
 use std::time::Duration;
 
-use anychan::{Direction, ErrorKind, Select, Selected};
-use scopeguard::guard;
+use anychan::{Direction, ErrorKind};
 
 use super::channel::Channel;
-use super::steps::Step;
+use super::line::{Caller, FutureId};
+use super::operation::{End, Operation, Party};
+use super::steps::{NEWCOMERS, Step};
+use super::turns::{Pending, Side, Turns};
 use crate::support::*;
-
-enum End {
-    Tx(Tx<Item>),
-    Rx(Rx<Item>),
-}
-
-/// A real handle.
-struct Party {
-    channel: usize,
-    end: End,
-}
-
-impl Party {
-    fn handle(&self) -> &dyn Handle {
-        match &self.end {
-            End::Tx(tx) => &**tx,
-            End::Rx(rx) => &**rx,
-        }
-    }
-
-    fn direction(&self) -> Direction {
-        if matches!(self.end, End::Tx(_)) {
-            Direction::Send
-        } else {
-            Direction::Recv
-        }
-    }
-}
-
-/// The arm that finished, and the values received or the failure.
-type Outcome = (usize, Result<Vec<u32>, ErrorKind>);
-
-/// A pending future: a call on one handle, or a select over two.
-struct Operation {
-    task: Task<'static, Outcome>,
-    arms: Vec<Rc<Party>>,
-    limit: usize,
-    unsent: VecDeque<u32>,
-    /// The channel on which a receiver has taken a value from it since its last poll.
-    taken_on: Option<usize>,
-    /// What the real future left undelivered when it ended.
-    returned: Rc<RefCell<Vec<u32>>>,
-}
-
-impl Operation {
-    fn waits_on(&self, channel: usize, direction: Direction) -> bool {
-        self.arms
-            .iter()
-            .any(|arm| arm.channel == channel && arm.direction() == direction)
-    }
-
-    /// A woken select may have withdrawn its offers, and a batch offers again only when polled.
-    fn is_certain_to_offer(&self, channel: usize) -> bool {
-        self.waits_on(channel, Direction::Send) && self.taken_on.is_none() && !self.task.is_woken()
-    }
-}
 
 struct WeakEnds(Box<dyn Weak<Tx<Item>>>, Box<dyn Weak<Rx<Item>>>);
 
 #[derive(Default)]
 pub struct World {
     ledger: Ledger,
-    channels: Vec<Channel>,
+    model: Turns,
     interfaces: Vec<Interface>,
     weak: Vec<WeakEnds>,
-    pending: Vec<Operation>,
+    futures: BTreeMap<FutureId, Operation>,
     parties: Vec<Rc<Party>>,
 }
 
@@ -89,7 +34,7 @@ impl World {
         let mut world = Self::default();
         for (index, (interface, capacity)) in channels.into_iter().enumerate() {
             let (tx, rx) = interface.channel(capacity);
-            world.channels.push(Channel::new(capacity));
+            world.model.channels[index] = Channel::new(capacity);
             world.interfaces.push(interface);
             world.weak.push(WeakEnds(tx.downgrade(), rx.downgrade()));
             world.add(index, End::Tx(tx));
@@ -99,13 +44,12 @@ impl World {
     }
 
     pub fn play(&mut self, who: usize, step: Step) {
-        let (channel, operation) = (who % 2, who.checked_rem(self.pending.len()));
-        let party = who
-            .checked_rem(self.parties.len())
-            .map(|index| self.parties[index].clone());
-        match (step, party, operation) {
-            (Step::Poll, _, Some(index)) => self.poll(index),
-            (Step::Cancel, _, Some(index)) => Self::end_operation(self.pending.remove(index)),
+        let channel = who % 2;
+        let future = self.futures.keys().cycle().nth(who).copied();
+        let party = self.parties.iter().cycle().nth(who).cloned();
+        match (step, party, future) {
+            (Step::Poll, _, Some(future)) => self.poll(future),
+            (Step::Cancel, _, Some(future)) => self.end_future(future),
             (Step::PollAllWoken, ..) => self.poll_all_woken(),
             (Step::Upgrade, ..) => self.upgrade(channel, who % 4 < 2),
             (Step::Close { cause, weak }, party, _) => {
@@ -114,36 +58,56 @@ impl World {
             (Step::Abort { cause, weak }, party, _) => {
                 self.close(party.filter(|_| !weak), channel, Some(cause), true)
             }
-            (Step::Try | Step::Expire | Step::Block | Step::Force, Some(party), _) => {
-                match &party.end {
-                    End::Tx(tx) => self.send(party.channel, tx, step),
-                    End::Rx(rx) => self.recv(party.channel, rx, step),
+            (_, Some(party), _) => self.play_on(party, step),
+            _ => {}
+        }
+        self.model.serve();
+    }
+
+    fn play_on(&mut self, party: Rc<Party>, step: Step) {
+        match step {
+            Step::Try | Step::Expire | Step::Block | Step::Force => match &party.end {
+                End::Tx(tx) => self.send(party.channel, tx, step),
+                End::Rx(rx) => self.recv(party.channel, rx, step),
+            },
+            Step::Start => self.start_call(party, None),
+            Step::StartBatch(size) => self.start_call(party, Some(size)),
+            Step::StartSelect { partner, padding } => {
+                let others = self.parties.iter().filter(|it| it.channel != party.channel);
+                if let Some(other) = others.cycle().nth(partner).cloned() {
+                    self.start_select(vec![party, other], padding);
                 }
             }
-            (Step::Start, Some(party), _) => self.start(party, None),
-            (Step::StartBatch(size), Some(party), _) => self.start(party, Some(size)),
-            (Step::StartSelect { partner, padding }, Some(party), _) => {
-                let others = Vec::from_iter(
-                    self.parties
-                        .iter()
-                        .filter(|other| other.channel != party.channel),
-                );
-                if let Some(index) = partner.checked_rem(others.len()) {
-                    self.start_select(vec![party, others[index].clone()], padding);
-                }
-            }
-            (Step::Resize(capacity), Some(party), _) => {
-                assert_eq!(
-                    party.handle().set_capacity(capacity),
-                    self.channels[party.channel].set_capacity(capacity)
-                );
-            }
-            (Step::Clone, Some(party), _) => match &party.end {
+            Step::Rush { first, rounds } => self.rush(party, first, rounds),
+            Step::Resize(capacity) => assert_eq!(
+                party.handle().set_capacity(capacity),
+                self.model.channels[party.channel].set_capacity(capacity)
+            ),
+            Step::Clone => match &party.end {
                 End::Tx(tx) => self.add(party.channel, End::Tx(tx.duplicate())),
                 End::Rx(rx) => self.add(party.channel, End::Rx(rx.duplicate())),
             },
-            (Step::Drop, Some(party), _) => self.remove(party),
+            Step::Drop => self.remove(party),
             _ => {}
+        }
+    }
+
+    fn rush(&mut self, party: Rc<Party>, first: usize, rounds: usize) {
+        // Enough calls to fill or drain the largest bounded channel.
+        for _ in 0..20 {
+            if self.model.line(party.side()).waiters().is_empty() {
+                self.start_call(party.clone(), Some(1));
+            }
+        }
+        let is_partner = |it: &&Rc<Party>| it.channel == party.channel && it.side() != party.side();
+        let Some(partner) = self.parties.iter().find(is_partner).cloned() else {
+            return;
+        };
+        for &newcomer in NEWCOMERS.iter().cycle().skip(first).take(rounds) {
+            for (party, step) in [(&partner, Step::Start), (&party, newcomer)] {
+                self.check();
+                self.play_on(party.clone(), step);
+            }
         }
     }
 
@@ -159,30 +123,29 @@ impl World {
     fn add(&mut self, channel: usize, end: End) {
         let party = Rc::new(Party { channel, end });
         let weight = self.weight(&party);
-        self.channels[channel].add_handle(weight);
+        self.model.channels[channel].add_handle(weight);
         self.parties.push(party);
     }
 
     fn remove(&mut self, party: Rc<Party>) {
-        let borrows =
-            |operation: &mut Operation| operation.arms.iter().any(|arm| Rc::ptr_eq(arm, &party));
-        self.pending
-            .extract_if(.., borrows)
-            .for_each(Self::end_operation);
+        let is_party = |arm: &Rc<Party>| Rc::ptr_eq(arm, &party);
+        while let Some(future) = self.find_future(|it| it.arms.iter().any(is_party)) {
+            self.end_future(future);
+        }
         self.parties.retain(|other| !Rc::ptr_eq(other, &party));
         let weight = self.weight(&party);
-        self.channels[party.channel].drop_handle(weight);
+        self.model.channels[party.channel].drop_handle(weight);
     }
 
     fn upgrade(&mut self, channel: usize, sending: bool) {
         let (end, alive) = match sending {
             true => (
                 self.weak[channel].0.upgrade().map(End::Tx),
-                self.channels[channel].senders,
+                self.model.channels[channel].senders,
             ),
             false => (
                 self.weak[channel].1.upgrade().map(End::Rx),
-                self.channels[channel].receivers,
+                self.model.channels[channel].receivers,
             ),
         };
         assert_eq!(end.is_some(), alive > 0);
@@ -200,313 +163,204 @@ impl World {
             Some(cause) => real.close_with(Failure(cause).into()),
             None => real.close(),
         };
-        assert_eq!(closed, self.channels[channel].close(cause));
+        assert_eq!(closed, self.model.channels[channel].close(cause));
         if abort {
-            self.channels[channel].discard_backlog();
+            self.model.channels[channel].discard_backlog();
         }
     }
 
     fn send(&mut self, channel: usize, tx: &Tx<Item>, step: Step) {
-        let (model, item) = (&mut self.channels[channel], self.ledger.item());
+        let (model, item) = (&mut self.model, self.ledger.item());
         let id = item.id;
         let refusal = |(kind, item): (ErrorKind, Item)| {
             assert_eq!(item.id, id);
             kind
         };
-        if let Step::Force = step {
-            let evicted = tx
-                .force_send(item)
-                .map(|evicted| evicted.map(|item| item.id));
-            return assert_eq!(evicted.map_err(refusal), model.force_send(id));
-        }
-        let (outcome, expected) = match (step, model.try_send(id)) {
-            (Step::Expire, Err(Full)) => (tx.send_timeout(item, Duration::ZERO), Err(Timeout)),
-            (Step::Expire, expected) => (tx.send_timeout(item, Duration::ZERO), expected),
-            (Step::Block, expected) if expected != Err(Full) => (tx.send(item), expected),
-            (_, expected) => (tx.try_send(item), expected),
+        let (outcome, expected) = match step {
+            Step::Force => {
+                let evicted = tx.force_send(item).map(|it| it.map(|item| item.id));
+                let expected = model.channels[channel].force_send(id);
+                return assert_eq!(evicted.map_err(refusal), expected);
+            }
+            Step::Expire => (
+                tx.send_timeout(item, Duration::ZERO),
+                expire(Full, |caller| model.send(channel, caller, id)),
+            ),
+            Step::Block if model.clone().send(channel, Caller::Thread, id) != Err(Full) => {
+                (tx.send(item), model.send(channel, Caller::Thread, id))
+            }
+            _ => (
+                tx.try_send(item),
+                model.send(channel, Caller::Impatient, id),
+            ),
         };
         assert_eq!(outcome.map_err(refusal), expected);
     }
 
     fn recv(&mut self, channel: usize, rx: &Rx<Item>, step: Step) {
-        let (outcome, gave_up) = match step {
-            Step::Expire => (rx.recv_timeout(Duration::ZERO), Timeout),
-            Step::Block if self.is_ready(channel, Direction::Recv) => (rx.recv(), Empty),
-            _ => (rx.try_recv(), Empty),
+        let model = &mut self.model;
+        let (outcome, expected) = match step {
+            Step::Expire => (
+                rx.recv_timeout(Duration::ZERO),
+                expire(Empty, |caller| model.recv(channel, caller, 1)),
+            ),
+            Step::Block if model.clone().recv(channel, Caller::Thread, 1) != Err(Empty) => {
+                (rx.recv(), model.recv(channel, Caller::Thread, 1))
+            }
+            _ => (rx.try_recv(), model.recv(channel, Caller::Impatient, 1)),
         };
-        match outcome {
-            Err(kind) if kind == gave_up => assert!(!self.is_ready(channel, Direction::Recv)),
-            outcome => self.follow_receive(channel, outcome.map(|item| vec![item.id]), 1),
-        }
+        assert_eq!(outcome.map(|item| vec![item.id]), expected);
     }
 
-    /// How many values, or how much room, a party on this side is sure to find.
-    fn available(&self, channel: usize, direction: Direction) -> usize {
-        let model = &self.channels[channel];
-        match direction {
-            _ if model.closed => usize::MAX,
-            Direction::Send => model.room(),
-            Direction::Recv if model.is_unbuffered() => self
-                .pending
-                .iter()
-                .filter(|operation| operation.is_certain_to_offer(channel))
-                .count(),
-            Direction::Recv => model.queue.len(),
-        }
+    fn start_call(&mut self, party: Rc<Party>, batch: Option<usize>) {
+        let is_wide = batch.is_none() && self.interfaces[party.channel].call == Call::WideSelect;
+        self.start(vec![party.side()], batch.unwrap_or(1), is_wide, |items| {
+            Operation::call(party, batch, items)
+        });
     }
 
-    fn is_ready(&self, channel: usize, direction: Direction) -> bool {
-        self.available(channel, direction) > 0
+    fn start_select(&mut self, arms: Vec<Rc<Party>>, padding: usize) {
+        let sides = Vec::from_iter(arms.iter().map(|arm| arm.side()));
+        let is_wide = arms.len() + padding > SHORT_LIST;
+        self.start(sides, 1, is_wide, |items| {
+            Operation::select(arms, padding, items)
+        });
     }
 
-    fn follow_receive(
+    /// `make` is given the values to send.
+    fn start(
         &mut self,
-        channel: usize,
-        outcome: Result<Vec<u32>, ErrorKind>,
+        arms: Vec<Side>,
         limit: usize,
+        is_wide: bool,
+        make: impl FnOnce(Vec<Item>) -> Operation,
     ) {
-        let model = &mut self.channels[channel];
-        match outcome {
-            Err(kind) => assert_eq!((kind, model.try_recv()), (Closed, Err(Closed))),
-            Ok(ids) if model.is_unbuffered() => {
-                assert!(!model.closed && (1..=limit).contains(&ids.len()));
-                for id in ids {
-                    let sender = self
-                        .pending
-                        .iter_mut()
-                        .find(|operation| operation.unsent.front() == Some(&id));
-                    let sender = sender.expect("the value was next in line at a waiting sender");
-                    assert!(sender.waits_on(channel, Direction::Send));
-                    sender.unsent.pop_front();
-                    sender.taken_on = Some(channel);
-                    model.hand_over();
-                }
-            }
-            Ok(ids) => {
-                assert!(!ids.is_empty());
-                assert_eq!(
-                    ids,
-                    Vec::from_iter((0..limit).map_while(|_| model.try_recv().ok()))
-                );
-            }
-        }
-    }
-
-    fn start(&mut self, party: Rc<Party>, batch: Option<usize>) {
-        let limit = batch.unwrap_or(1);
-        let items = self.ledger.items(if party.direction() == Direction::Send {
-            limit
-        } else {
-            0
-        });
-        let unsent = items.iter().map(|item| item.id).collect();
-        let (returned, arms) = (Rc::<RefCell<_>>::default(), vec![party.clone()]);
-        let report = returned.clone();
-        let mut items = guard((items, None), move |(items, slot)| {
-            *report.borrow_mut() = ids(items.into_iter().chain(slot))
-        });
-        let task = Task::new(async move {
-            let (items, slot) = &mut *items;
-            let outcome = match (&party.end, batch) {
-                (End::Tx(tx), Some(_)) => tx.sending_many(items).await.map(|()| Vec::new()),
-                (End::Tx(tx), None) => {
-                    *slot = items.pop();
-                    tx.sending(slot).await.map(|()| Vec::new())
-                }
-                (End::Rx(rx), Some(_)) => rx.receiving_many(limit).await.map(ids),
-                (End::Rx(rx), None) => rx.receiving().await.map(|item| vec![item.id]),
-            };
-            (0, outcome)
-        });
-        self.pending.push(Operation {
-            task,
+        let sends = arms.iter().any(|side| side.1 == Direction::Send);
+        let items = self.ledger.items(if sends { limit } else { 0 });
+        let pending = Pending {
             arms,
             limit,
-            unsent,
-            taken_on: None,
-            returned,
-        });
-        self.poll(self.pending.len() - 1);
-    }
-
-    /// Two send arms share one value.
-    fn start_select(&mut self, arms: Vec<Rc<Party>>, padding: usize) {
-        let (mut select, mut unsent, mut sending) = (Select::new(), VecDeque::new(), None);
-        for arm in &arms {
-            match (&arm.end, sending) {
-                (End::Rx(rx), _) => _ = rx.add_arm(&mut select),
-                (End::Tx(tx), Some(first)) => _ = tx.share_arm(&mut select, first),
-                (End::Tx(tx), None) => {
-                    let item = self.ledger.item();
-                    unsent.push_back(item.id);
-                    sending = Some(tx.add_arm(&mut select, item));
-                }
-            }
-        }
-        let idle = pad(&mut select, padding);
-
-        let id_of = |value: anychan::AnyValue| value.downcast::<Item>().unwrap().id;
-        let returned = Rc::<RefCell<_>>::default();
-        let report = returned.clone();
-        let mut select = guard(select, move |mut select| {
-            *report.borrow_mut() =
-                Vec::from_iter(sending.and_then(|arm| select.take(arm)).map(id_of));
-            drop(idle);
-        });
-        let task = Task::new(async move {
-            match select.select_async().await.unwrap() {
-                Selected::Received(arm, value) => (arm, Ok(vec![id_of(value)])),
-                Selected::Sent(arm) => (arm, Ok(Vec::new())),
-                Selected::Closed(arm) => (arm, Err(Closed)),
-            }
-        });
-        self.pending.push(Operation {
-            task,
-            arms,
-            limit: 1,
-            unsent,
-            taken_on: None,
-            returned,
-        });
-        self.poll(self.pending.len() - 1);
-    }
-
-    fn poll(&mut self, index: usize) {
-        let mut operation = self.pending.remove(index);
-        let delivered_on = operation
-            .taken_on
-            .take()
-            .filter(|_| operation.unsent.is_empty());
-        // A batch sends what fits. Its last value is then like any single send.
-        while operation.unsent.len() > 1
-            && self.channels[operation.arms[0].channel]
-                .try_send(operation.unsent[0])
-                .is_ok()
-        {
-            operation.unsent.pop_front();
-        }
-
-        let Poll::Ready((arm, outcome)) = operation.task.poll() else {
-            assert_eq!(delivered_on, None, "a delivered send is still pending");
-            let is_ready = |arm: &Rc<Party>| self.is_ready(arm.channel, arm.direction());
-            assert!(
-                !operation.arms.iter().any(is_ready),
-                "a future that could proceed is pending"
-            );
-            return self.pending.insert(index, operation);
+            unsent: items.iter().map(|item| item.id).collect(),
+            will_observe: is_wide,
+            ..Pending::default()
         };
-        let (channel, direction) = (operation.arms[arm].channel, operation.arms[arm].direction());
-        match direction {
-            _ if delivered_on.is_some() => {
-                assert_eq!((Some(channel), outcome), (delivered_on, Ok(vec![])))
-            }
-            Direction::Recv => self.follow_receive(channel, outcome, operation.limit),
-            Direction::Send => {
-                assert_eq!(
-                    outcome.as_ref().err(),
-                    self.channels[channel]
-                        .try_send(operation.unsent[0])
-                        .err()
-                        .as_ref()
-                );
-                if outcome.is_ok() {
-                    operation.unsent.pop_front();
-                }
+        let future = self.futures.keys().last().map_or(0, |last| last + 1);
+        self.model.futures.insert(future, pending);
+        self.futures.insert(future, make(items));
+        self.poll(future);
+    }
+
+    fn poll(&mut self, future: FutureId) {
+        let arms = self.model.futures[&future].arms.clone();
+        let task = &mut self.futures.get_mut(&future).unwrap().task;
+        let Poll::Ready((winner, outcome)) = task.poll_once() else {
+            (0..arms.len()).for_each(|arm| self.follow_miss(future, arm));
+            return self.model.wait(future);
+        };
+        // A receive arm that was tried before the winner shows in the void offers that it removed.
+        for (arm, &(channel, direction)) in arms.iter().enumerate() {
+            let senders = (channel, Direction::Send);
+            if arm != winner
+                && direction == Direction::Recv
+                && self.model.channels[channel].is_unbuffered()
+                && self.reported_waiting(senders) != self.model.waiting(senders)
+            {
+                self.follow_miss(future, arm);
             }
         }
-        Self::end_operation(operation);
+        assert_eq!(Some(outcome), self.model.try_arm(future, winner));
+        self.end_future(future);
+    }
+
+    fn follow_miss(&mut self, future: FutureId, arm: usize) {
+        let expected = self.model.try_arm(future, arm);
+        assert_eq!(expected, None, "an arm that could proceed did not");
     }
 
     /// Runs like an executor until no task is woken, which must come about.
     fn poll_all_woken(&mut self) {
         for _ in 0..1000 {
-            match self
-                .pending
-                .iter()
-                .position(|operation| operation.task.is_woken())
-            {
-                Some(index) => self.poll(index),
+            match self.find_future(|operation| operation.task.is_woken()) {
+                Some(future) => self.poll(future),
                 None => return,
             }
+            self.check();
         }
         panic!("futures keep waking each other");
     }
 
-    fn end_operation(operation: Operation) {
-        drop(operation.task);
-        assert_eq!(
-            operation.unsent,
-            *operation.returned.borrow(),
-            "the undelivered values"
-        );
+    fn find_future(&self, suits: impl Fn(&Operation) -> bool) -> Option<FutureId> {
+        (self.futures.iter()).find_map(|(&future, operation)| suits(operation).then_some(future))
+    }
+
+    fn end_future(&mut self, future: FutureId) {
+        let returned = self.futures.remove(&future).unwrap().end();
+        assert_eq!(returned, self.model.end(future), "the undelivered values");
+    }
+
+    fn reported_waiting(&self, (channel, direction): Side) -> usize {
+        let stats = self.weak[channel].1.stats();
+        match direction {
+            Direction::Send => stats.waiting_senders,
+            Direction::Recv => stats.waiting_receivers,
+        }
     }
 
     pub fn check(&self) {
-        for (index, (model, weak)) in self.channels.iter().zip(&self.weak).enumerate() {
+        for (index, (model, weak)) in self.model.channels.iter().zip(&self.weak).enumerate() {
             model.check(&*weak.0);
-            let stats = weak.1.stats();
             // The arms of a pending `Select` count as handles too.
-            if self.pending.is_empty() {
+            if self.futures.is_empty() {
+                let stats = weak.1.stats();
                 assert_eq!(
                     (stats.senders, stats.receivers),
                     (model.senders, model.receivers)
                 );
             }
-            self.check_waiters(index, Direction::Send, stats.waiting_senders);
-            self.check_waiters(index, Direction::Recv, stats.waiting_receivers);
+            for side in [(index, Direction::Send), (index, Direction::Recv)] {
+                let (reported, expected) = (self.reported_waiting(side), self.model.waiting(side));
+                assert_eq!(reported, expected, "the waiters of {side:?}");
+            }
         }
         for party in &self.parties {
-            self.channels[party.channel].check_fill(party.handle());
+            self.model.channels[party.channel].check_fill(party.handle());
         }
-        for operation in self
-            .pending
-            .iter()
-            .filter(|operation| operation.taken_on.is_some())
-        {
-            assert!(
-                operation.task.is_woken(),
-                "a send sleeps on after its value was taken"
+        for (future, operation) in &self.futures {
+            let (is_woken, expected) = (operation.task.is_woken(), &self.model.futures[future]);
+            assert_eq!(
+                is_woken, expected.is_woken,
+                "whether future {future} is woken"
             );
         }
 
-        let queued = self.channels.iter().flat_map(|channel| &channel.queue);
-        let mut alive = Vec::from_iter(
-            queued
-                .chain(self.pending.iter().flat_map(|operation| &operation.unsent))
-                .copied(),
-        );
+        let queued = self
+            .model
+            .channels
+            .iter()
+            .flat_map(|channel| &channel.queue);
+        let unsent = self.model.futures.values().flat_map(|it| &it.unsent);
+        let mut alive = Vec::from_iter(queued.chain(unsent).copied());
         alive.sort();
         assert_eq!(self.ledger.live(), alive);
-    }
-
-    /// Each value or free slot has woken a waiter of its own, and a close has woken all.
-    fn check_waiters(&self, channel: usize, direction: Direction, reported: usize) {
-        let waiters = Vec::from_iter(
-            self.pending
-                .iter()
-                .filter(|operation| operation.waits_on(channel, direction)),
-        );
-        let woken = waiters
-            .iter()
-            .filter(|operation| operation.task.is_woken())
-            .count();
-        let due = self.available(channel, direction).min(waiters.len());
-        assert!(
-            woken >= due,
-            "{direction:?} on channel {channel}: {due} could proceed, {woken} were woken"
-        );
-        let possible = waiters.len() - woken..=waiters.len();
-        assert!(
-            possible.contains(&reported),
-            "{direction:?}: {reported} reported as waiting, not {possible:?}"
-        );
     }
 
     pub fn end(mut self) {
         while let Some(party) = self.parties.last() {
             self.remove(party.clone());
+            self.model.serve();
             self.check();
         }
         self.ledger.assert_all_dropped();
     }
+}
+
+/// A timed call comes as one that can wait, and only then finds that its time has run out.
+fn expire<R>(
+    not_ready: ErrorKind,
+    mut attempt: impl FnMut(Caller) -> Result<R, ErrorKind>,
+) -> Result<R, ErrorKind> {
+    ([Caller::Thread, Caller::Impatient].into_iter())
+        .map(&mut attempt)
+        .find(|outcome| outcome.as_ref().err() != Some(&not_ready))
+        .unwrap_or(Err(Timeout))
 }

@@ -30,5 +30,9 @@ pub use threads::{Worker, join_all, spawn, spawn_each, wait_until};
 pub const BRIEF: Duration = Duration::from_millis(1);
 /// A wait that is meant never to run out.
 pub const AGES: Duration = Duration::from_secs(3600);
+/// How often calls that can wait may overtake, until the line of waiters has been empty.
+pub const MAX_OVERTAKES: usize = 8;
+/// The most arms that a `Select` can have for all of them to wait in line.
+pub const SHORT_LIST: usize = 8;
 /// `None` is unbounded.
 pub const CAPACITIES: [Option<usize>; 5] = [Some(0), Some(1), Some(2), Some(16), None];
