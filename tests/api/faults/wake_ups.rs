@@ -64,13 +64,20 @@ mod wake_up_not_passed_on {
     fn by_a_receive_that_succeeds_out_of_turn() {
         for (interface, capacity) in async_interfaces().with([Some(0), Some(2), None]) {
             let (tx, rx) = interface.channel(capacity);
-            let [first, mut second, third] = [(); 3].map(|()| Task::waiting(rx.receiving()));
-            let _one = offer(&tx, 1);
-            assert_eq!(second.poll(), Ready(Ok(1)));
-            drop(second);
-            let _two = offer(&tx, 2);
+            let [first, second, third] = [(); 3].map(|()| Task::waiting(rx.receiving()));
+            // The second has a value of its own, and takes the first's by running before it.
+            let _offers = [1, 2].map(|value| offer(&tx, value));
+            assert_eq!(second.finish(), Ok(1));
             drop(first);
             assert_eq!(third.finish(), Ok(2));
+
+            // A newcomer takes the value that the first was woken for.
+            let [first, second] = [(); 2].map(|()| Task::waiting(rx.receiving()));
+            let _three = offer(&tx, 3);
+            assert_eq!(Task::new(rx.receiving()).poll(), Ready(Ok(3)));
+            let _four = offer(&tx, 4);
+            drop(first);
+            assert_eq!(second.finish(), Ok(4));
         }
     }
 

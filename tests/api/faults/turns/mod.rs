@@ -8,8 +8,11 @@ use anychan::{ChannelHolder, Receiver, Sender};
 use crate::probe::watch;
 use crate::support::*;
 
-/// How often calls that can wait may overtake a waiter.
-const MAX_OVERTAKES: usize = 32;
+mod forgotten;
+mod long_selects;
+#[cfg(feature = "futures")]
+mod streams;
+mod timers;
 
 /// A channel on which calls in one direction have to wait, until the test gives them a turn.
 #[derive(Clone)]
@@ -47,6 +50,14 @@ impl Turnstile {
         partner
     }
 
+    /// A call that cannot wait, and whether it got through.
+    fn try_call(&self) -> bool {
+        match self.direction {
+            Sending => self.tx.try_send(0).is_ok(),
+            Recv => self.rx.try_recv().is_ok(),
+        }
+    }
+
     /// A waiting call that says whether it got its turn.
     fn blocking_call(&self, interface: Interface) -> impl Fn() -> bool + Send + use<> {
         let ((tx, rx), direction) = (interface.ends_of::<u32>(&self.holder), self.direction);
@@ -70,6 +81,14 @@ impl Turnstile {
             // The test may go on polling it.
             std::future::pending().await
         })
+    }
+
+    /// An unbuffered channel has no slot that a newcomer could take from a waiting sender.
+    fn overtakes_allowed(&self) -> usize {
+        match (self.direction, self.tx.capacity()) {
+            (Sending, Some(0)) => 0,
+            _ => MAX_OVERTAKES,
+        }
     }
 
     fn waiting(&self) -> usize {
@@ -121,6 +140,11 @@ fn run_woken(tasks: &mut [Task<'_, ()>]) {
     }
 }
 
+/// The calls that wait in line from the start, which the arms of a long `Select` do not.
+fn in_line(is_async: bool) -> Cases<Interface> {
+    interfaces_where(|it| it.is_async == is_async && it.call != Call::WideSelect)
+}
+
 const DIRECTIONS: [Direction; 2] = [Sending, Recv];
 const PLAIN: Route = Route::Call(Interface {
     kind: Kind::Typed,
@@ -150,7 +174,7 @@ mod order_of_arrival {
     #[test]
     fn tasks_are_served_in_it_whatever_their_calls() {
         for (direction, capacity) in cases(DIRECTIONS).with([0, 1, 64]) {
-            let mut routes = Vec::from_iter(async_interfaces().map(Route::Call));
+            let mut routes = Vec::from_iter(in_line(true).map(Route::Call));
             for _ in 0..2 {
                 assert_in_order(&Turnstile::new(direction, capacity), &routes, &[]);
                 routes.reverse();
@@ -159,8 +183,25 @@ mod order_of_arrival {
     }
 
     #[test]
+    fn only_those_are_woken_and_served_for_whom_there_is_enough() {
+        for (interface, direction) in in_line(true).with(DIRECTIONS) {
+            let (turnstile, log) = (Turnstile::new(direction, 4), Log::default());
+            let mut tasks =
+                [0, 1, 2, 3].map(|n| turnstile.task(Route::Call(interface), 1, log.writer(n)));
+            tasks.iter_mut().for_each(poll);
+            let _partners = [turnstile.open(), turnstile.open()];
+            assert_eq!(
+                tasks.each_ref().map(Task::is_woken),
+                [true, true, false, false]
+            );
+            tasks.iter_mut().rev().for_each(poll);
+            assert_eq!(log.turns(), [1, 0]);
+        }
+    }
+
+    #[test]
     fn a_future_that_is_polled_again_keeps_its_place() {
-        for ((interface, direction), capacity) in async_interfaces().with(DIRECTIONS).with([0, 1]) {
+        for ((interface, direction), capacity) in in_line(true).with(DIRECTIONS).with([0, 1]) {
             for polled_again in cases([&[0][..], &[2], &[3], &[3, 2, 1, 0], &[3; 40]]) {
                 let turnstile = Turnstile::new(direction, capacity);
                 assert_in_order(&turnstile, &[Route::Call(interface); 4], polled_again);
@@ -170,19 +211,15 @@ mod order_of_arrival {
 
     #[test]
     fn a_future_whose_turn_a_try_call_took_keeps_its_place() {
-        for (interface, direction) in async_interfaces().with(DIRECTIONS) {
+        for (interface, direction) in in_line(true).with(DIRECTIONS) {
             let (turnstile, log) = (Turnstile::new(direction, 1), Log::default());
             let mut tasks =
                 [0, 1, 2].map(|n| turnstile.task(Route::Call(interface), 1, log.writer(n)));
             tasks.iter_mut().for_each(poll);
             turnstile.open();
-            // A `try_` call may overtake but need not, so the test opens as often as it takes.
-            let has_overtaken = match direction {
-                Sending => turnstile.tx.try_send(0).is_ok(),
-                Recv => turnstile.rx.try_recv().is_ok(),
-            };
+            assert!(turnstile.try_call());
             run_woken(&mut tasks);
-            for _ in 0..2 + usize::from(has_overtaken) {
+            for _ in 0..3 {
                 turnstile.open();
                 run_woken(&mut tasks);
             }
@@ -192,8 +229,7 @@ mod order_of_arrival {
 
     #[test]
     fn threads_and_tasks_share_one_line() {
-        let blocking = interfaces_where(|interface| !interface.is_async);
-        for ((interface, direction), capacity) in blocking.with(DIRECTIONS).with([0, 1]) {
+        for ((interface, direction), capacity) in in_line(false).with(DIRECTIONS).with([0, 1]) {
             let (turnstile, log) = (Turnstile::new(direction, capacity), Log::default());
             let (mut tasks, mut threads) = (Vec::new(), Vec::new());
             for (n, is_task) in [false, true, false, false, true].into_iter().enumerate() {
@@ -228,7 +264,7 @@ mod overtaking {
     #[test]
     fn by_tasks_is_bounded() {
         let as_newcomer = routes().map(|route| (PLAIN, route));
-        let as_waiter = async_interfaces().map(|interface| (Route::Call(interface), PLAIN));
+        let as_waiter = in_line(true).map(|interface| (Route::Call(interface), PLAIN));
         for (((waiter, newcomer), direction), capacity) in cases(as_newcomer.chain(as_waiter))
             .with(DIRECTIONS)
             .with([0, 1, 64])
@@ -251,7 +287,7 @@ mod overtaking {
                     }
                 }
                 let overtakes = log.len();
-                assert!(overtakes <= MAX_OVERTAKES, "{overtakes} overtakes");
+                assert_eq!(overtakes, turnstile.overtakes_allowed());
                 assert!(held_back.is_some() && waiter.is_woken());
                 poll(&mut waiter);
                 assert_eq!(log.turns()[overtakes..], [0]);
@@ -282,7 +318,7 @@ mod overtaking {
                 probe.blocked().is_some() || log.len() == TRIES
             });
             let overtakes = log.len();
-            assert!(overtakes <= MAX_OVERTAKES, "{overtakes} overtakes");
+            assert_eq!(overtakes, turnstile.overtakes_allowed());
             assert!(waiter.is_woken());
             poll(&mut waiter);
             assert_eq!(log.turns()[overtakes..], [0]);
@@ -360,9 +396,7 @@ mod heartbeat {
 
     #[test]
     fn between_turns_leaves_the_shares_equal() {
-        for ((interface, direction), capacity) in
-            async_interfaces().with(DIRECTIONS).with([0, 1, 64])
-        {
+        for ((interface, direction), capacity) in in_line(true).with(DIRECTIONS).with([0, 1, 64]) {
             for beating in cases([0..1, 1..PARTIES]) {
                 let turnstile = Turnstile::new(direction, capacity);
                 let log = run(&turnstile, interface, beating, false, 3 * PARTIES);
