@@ -95,6 +95,31 @@ fn the_counters_see_an_allocation() {
 }
 
 #[test]
+fn a_channel_for_one_small_reply_is_one_allocation() {
+    fn assert_one_allocation<T: Copy + PartialEq + std::fmt::Debug>(reply: T) {
+        for capacity in [Some(1), Some(128), None] {
+            let before = ALLOCATIONS.get();
+            {
+                let (tx, rx) = capacity.map_or_else(unbounded, bounded);
+                let mut receive = pin!(rx.recv_async());
+                assert!(poll(receive.as_mut()).is_pending());
+                tx.send(reply).unwrap();
+                assert_eq!(ready(receive), Ok(reply));
+            }
+            let (allocations, bytes) = (ALLOCATIONS.get() - before, size_of::<T>());
+            assert_eq!(allocations, 1, "{bytes} bytes at capacity {capacity:?}");
+        }
+    }
+    assert_one_allocation(());
+    assert_one_allocation(1_u8);
+    assert_one_allocation(1_u64);
+    assert_one_allocation([1_u64; 3]);
+    assert_one_allocation([1_u8; 47]);
+    assert_one_allocation([1_u64; 6]);
+    assert_one_allocation([1_u128; 3]);
+}
+
+#[test]
 fn messages_allocate_nothing_in_steady_state() {
     for (tx, rx) in buffered() {
         let holder = ChannelHolder::from(rx.clone());
