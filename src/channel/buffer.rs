@@ -209,6 +209,7 @@ impl<T> Channel<T> {
             }
             self.counts.pushed.set(self.counts.popped.get());
             self.queue.get_or_init(|| producer.queue().clone());
+            self.state.expect_streams();
             state.buffer = Buffer::Queue(producer);
         }
     }

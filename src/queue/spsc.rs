@@ -188,6 +188,7 @@ impl<T> Producer<T> {
             })),
             values: PhantomData,
         };
+        queue.reader.0.expect_streams();
         Self {
             position: ORIGIN,
             limit: ORIGIN,

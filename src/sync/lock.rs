@@ -9,13 +9,15 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use super::{AtomicU32, Backoff, Ordering, UnsafeCell, peek};
+use super::{AtomicBool, AtomicU32, Backoff, Ordering, UnsafeCell, peek};
 
 const HELD: u32 = 1;
 
 #[repr(C)]
 pub(crate) struct Lock<T> {
     word: AtomicU32,
+    /// See `expect_streams`. Relaxed throughout: only speed depends on it.
+    has_streams: AtomicBool,
     data: UnsafeCell<T>,
 }
 
@@ -40,6 +42,7 @@ impl<T> Lock<T> {
     pub(crate) fn new(data: T) -> Self {
         Self {
             word: AtomicU32::new(0),
+            has_streams: AtomicBool::new(false),
             data: UnsafeCell::new(data),
         }
     }
@@ -48,9 +51,16 @@ impl<T> Lock<T> {
     pub(crate) fn lock(&self) -> Guard<'_, T> {
         Guard {
             lock: self,
-            sequence: try_acquire(&self.word).unwrap_or_else(|| acquire_contended(&self.word)),
+            sequence: try_acquire(&self.word)
+                .unwrap_or_else(|| acquire_contended(&self.word, &self.has_streams)),
             data: PhantomData,
         }
+    }
+
+    /// Says that a holder will usually be back at once. It then gets more done if those who find
+    /// the lock held leave its cache line alone for a while.
+    pub(crate) fn expect_streams(&self) {
+        self.has_streams.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn get_mut(&mut self) -> &mut T {
@@ -90,8 +100,11 @@ fn try_acquire(word: &AtomicU32) -> Option<u32> {
 }
 
 #[cold]
-fn acquire_contended(word: &AtomicU32) -> u32 {
-    let mut backoff = Backoff::new();
+fn acquire_contended(word: &AtomicU32, has_streams: &AtomicBool) -> u32 {
+    let mut backoff = match has_streams.load(Ordering::Relaxed) {
+        true => Backoff::behind_a_stream(),
+        false => Backoff::new(),
+    };
     loop {
         backoff.snooze();
         if peek(word) != HELD

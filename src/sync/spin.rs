@@ -190,6 +190,13 @@ impl Backoff {
         Self { step: 0 }
     }
 
+    /// Starts with a long pause.
+    pub(super) fn behind_a_stream() -> Self {
+        Self {
+            step: tuned(Self::SPINS + 1, 0),
+        }
+    }
+
     #[cold]
     pub(crate) fn snooze(&mut self) {
         let step = self.step;
