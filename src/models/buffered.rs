@@ -2,20 +2,17 @@
 
 use std::sync::Arc;
 
-use super::harness::{Bias, TIMEOUT, check, check_race, spawn};
+use super::harness::Search::{Full, Pruned};
+use super::harness::{Storage, TIMEOUT, check, check_race, spawn};
 use crate::{bounded, unbounded};
 
 #[test]
 fn a_send_wakes_the_receiver() {
-    for bias in [Bias::Off, Bias::On] {
-        check(bias, 4, || {
-            let channel = Arc::new(unbounded());
-            let (tx, rx) = &*channel;
-            // Earns the bias, if there is one to earn.
-            tx.send(0).unwrap();
-            rx.recv().unwrap();
+    for storage in Storage::BOTH {
+        check(Full(4), move || {
+            let channel = storage.holding(2, &[]);
             let receiver = spawn(&channel, |(_, rx)| rx.recv());
-            tx.send(1).unwrap();
+            channel.0.send(1).unwrap();
             assert_eq!(receiver.join(), Ok(1));
         });
     }
@@ -23,13 +20,10 @@ fn a_send_wakes_the_receiver() {
 
 #[test]
 fn a_receive_wakes_the_sender() {
-    for bias in [Bias::Off, Bias::On] {
-        check(bias, 4, || {
-            let channel = Arc::new(bounded(1));
-            let (tx, rx) = &*channel;
-            tx.send(0).unwrap();
-            rx.recv().unwrap();
-            tx.send(1).unwrap();
+    for storage in Storage::BOTH {
+        check(Full(4), move || {
+            let channel = storage.holding(1, &[1]);
+            let rx = &channel.1;
             let sender = spawn(&channel, |(tx, _)| tx.send(2));
             assert_eq!(rx.recv(), Ok(1));
             assert_eq!((sender.join(), rx.try_recv()), (Ok(()), Ok(2)));
@@ -39,7 +33,7 @@ fn a_receive_wakes_the_sender() {
 
 #[test]
 fn a_batch_wakes_a_receiver_for_each_value() {
-    check(Bias::Off, 2, || {
+    check(Pruned(2), || {
         let channel = Arc::new(unbounded());
         let receivers = [(); 2].map(|()| spawn(&channel, |(_, rx)| rx.recv().unwrap()));
         channel.0.send_many(&mut vec![1, 2]).unwrap();
@@ -50,7 +44,7 @@ fn a_batch_wakes_a_receiver_for_each_value() {
 
 #[test]
 fn a_batch_wakes_a_sender_for_each_slot() {
-    check(Bias::Off, 2, || {
+    check(Pruned(2), || {
         let channel = Arc::new(bounded(2));
         let (tx, rx) = &*channel;
         tx.send_many(&mut vec![0, 0]).unwrap();
@@ -63,7 +57,7 @@ fn a_batch_wakes_a_sender_for_each_slot() {
 
 #[test]
 fn an_overtaken_receiver_is_woken_again() {
-    check_race(Bias::Off, 3, || {
+    check_race(Full(3), || {
         let channel = Arc::new(unbounded());
         let (tx, rx) = &*channel;
         let sleeper = spawn(&channel, |(_, rx)| rx.recv().unwrap());
@@ -77,7 +71,7 @@ fn an_overtaken_receiver_is_woken_again() {
 
 #[test]
 fn a_receiver_that_times_out_swallows_no_wake_up() {
-    check_race(Bias::Off, 2, || {
+    check_race(Pruned(2), || {
         let channel = Arc::new(unbounded());
         let hasty = spawn(&channel, |(tx, rx)| {
             let received = rx.recv_timeout(TIMEOUT);
@@ -92,7 +86,7 @@ fn a_receiver_that_times_out_swallows_no_wake_up() {
 
 #[test]
 fn a_send_that_times_out_has_sent_nothing() {
-    check_race(Bias::Off, 3, || {
+    check_race(Full(3), || {
         let channel = Arc::new(bounded(1));
         let (tx, rx) = &*channel;
         tx.send(1).unwrap();
@@ -107,7 +101,7 @@ fn a_send_that_times_out_has_sent_nothing() {
 /// The queue is empty when the receiver enlists, and full when `force_send` first looks.
 #[test]
 fn force_send_wakes_the_receiver() {
-    check(Bias::Off, 2, || {
+    check(Full(2), || {
         let channel = Arc::new(bounded(1));
         let (tx, rx) = &*channel;
         tx.send(1).unwrap();
@@ -121,7 +115,7 @@ fn force_send_wakes_the_receiver() {
 
 #[test]
 fn growing_wakes_a_sender_for_each_slot() {
-    check(Bias::Off, 2, || {
+    check(Full(2), || {
         let channel = Arc::new(bounded(1));
         let (tx, rx) = &*channel;
         tx.send(0).unwrap();
@@ -133,11 +127,10 @@ fn growing_wakes_a_sender_for_each_slot() {
 
 #[test]
 fn shrinking_takes_back_the_room_that_a_sender_knew_of() {
-    for bias in [Bias::Off, Bias::On] {
-        check_race(bias, 3, || {
-            let channel = Arc::new(bounded(2));
+    for storage in Storage::BOTH {
+        check_race(Full(3), move || {
+            let channel = storage.holding(2, &[1]);
             let (tx, rx) = &*channel;
-            tx.send(1).unwrap();
             let shrinker = spawn(&channel, |(_, rx)| {
                 rx.set_capacity(1).unwrap();
                 rx.len()

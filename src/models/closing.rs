@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
-use super::harness::{Bias, Plain, block_on, check, check_race, spawn, spawn_owning};
+use super::harness::Search::{Full, Pruned};
+use super::harness::{
+    Plain, SMALL_CHANNELS, Storage, block_on, check, check_race, spawn, spawn_owning,
+};
 use crate::{RecvError, SendError, TryRecvError, bounded};
 
 #[test]
 fn a_send_is_either_received_or_refused() {
-    for (capacity, bias) in [(0, Bias::Off), (1, Bias::Off), (1, Bias::On)] {
-        check_race(bias, 2, move || {
-            let channel = Arc::new(bounded(capacity));
+    for open in SMALL_CHANNELS {
+        check_race(Pruned(2), move || {
+            let channel = open();
             let sender = spawn(&channel, |(tx, _)| tx.send(1));
             let receiver = spawn(&channel, |(_, rx)| rx.recv());
             assert!(channel.0.close());
@@ -20,13 +23,12 @@ fn a_send_is_either_received_or_refused() {
     }
 }
 
-/// The sender knows of room already, so it does not look at the flag again.
+/// In a queue the sender has an allowance, so it does not look at the flag again.
 #[test]
 fn no_value_arrives_after_the_channel_read_as_drained() {
-    for bias in [Bias::Off, Bias::On] {
-        check_race(bias, 3, || {
-            let channel = Arc::new(bounded(4));
-            channel.0.send(1).unwrap();
+    for storage in Storage::BOTH {
+        check_race(Full(3), move || {
+            let channel = storage.holding(4, &[1]);
             let closer = spawn(&channel, |(_, rx)| {
                 rx.close();
                 rx.iter().count()
@@ -40,7 +42,7 @@ fn no_value_arrives_after_the_channel_read_as_drained() {
 
 #[test]
 fn the_last_value_is_read_before_the_close() {
-    check(Bias::Off, 3, || {
+    check(Full(3), || {
         let (tx, rx) = bounded(1);
         let sender = spawn_owning(move || tx.send(1).unwrap());
         assert_eq!((rx.recv(), rx.recv()), (Ok(1), Err(RecvError)));
@@ -50,10 +52,10 @@ fn the_last_value_is_read_before_the_close() {
 
 #[test]
 fn closing_releases_a_blocked_sender() {
-    for capacity in [0, 1] {
-        check(Bias::Off, 3, move || {
-            let channel = Arc::new(bounded(capacity));
-            channel.0.send_many(&mut vec![0; capacity]).unwrap();
+    for open in SMALL_CHANNELS {
+        check(Full(3), move || {
+            let channel = open();
+            let _ = channel.0.try_send(0);
             let sender = spawn(&channel, |(tx, _)| tx.send(1));
             channel.1.close();
             assert_eq!(sender.join(), Err(SendError(1)));
@@ -64,7 +66,7 @@ fn closing_releases_a_blocked_sender() {
 #[test]
 fn closing_releases_a_receiving_thread_or_task() {
     for (capacity, is_task) in [(0, false), (0, true), (1, false), (1, true)] {
-        check(Bias::Off, 3, move || {
+        check(Full(3), move || {
             let channel = Arc::new(bounded::<u8>(capacity));
             let receiver = spawn(&channel, move |(_, rx)| match is_task {
                 true => block_on(rx.recv_async()),
@@ -78,7 +80,7 @@ fn closing_releases_a_receiving_thread_or_task() {
 
 #[test]
 fn a_watcher_wakes_to_find_the_cause() {
-    check(Bias::Off, 3, || {
+    check(Full(3), || {
         let channel = Arc::new(bounded::<u8>(1));
         let watcher = spawn(&channel, |(tx, _)| {
             block_on(tx.closed_async());
@@ -91,18 +93,18 @@ fn a_watcher_wakes_to_find_the_cause() {
 
 #[test]
 fn abort_drops_what_was_not_received() {
-    for bias in [Bias::Off, Bias::On] {
-        check_race(bias, 3, || {
+    for len in [1, 2] {
+        check_race(Full(3), move || {
             let (channel, value) = (Arc::new(bounded(2)), Arc::new(()));
             let (tx, rx) = &*channel;
-            tx.send_many(&mut vec![value.clone(); 2]).unwrap();
+            tx.send_many(&mut vec![value.clone(); len]).unwrap();
             let aborter = spawn(&channel, |(tx, _)| tx.abort("stop"));
             let received = rx.try_recv();
             assert!(aborter.join());
             assert_ne!(received, Err(TryRecvError::Empty));
             let taken = usize::from(received.is_ok());
             assert_eq!(Arc::strong_count(&value), 1 + taken);
-            assert_eq!(rx.stats().discarded, 2 - taken as u64);
+            assert_eq!(rx.stats().discarded, (len - taken) as u64);
             received.is_ok()
         });
     }
@@ -110,9 +112,9 @@ fn abort_drops_what_was_not_received() {
 
 #[test]
 fn the_last_receiver_leaves_no_value_behind() {
-    for bias in [Bias::Off, Bias::On] {
-        check_race(bias, 3, || {
-            let ((tx, rx), value) = (bounded(1), Arc::new(()));
+    for storage in Storage::BOTH {
+        check_race(Full(3), move || {
+            let ((tx, rx), value) = (storage.bounded(1), Arc::new(()));
             let receiver = spawn_owning(move || drop(rx));
             let sent = tx.send(value.clone()).is_ok();
             assert!(tx.send(value.clone()).is_err());
@@ -126,7 +128,7 @@ fn the_last_receiver_leaves_no_value_behind() {
 #[test]
 fn both_sides_leave_at_once() {
     for capacity in [0, 1] {
-        check(Bias::Off, 3, move || {
+        check(Full(3), move || {
             let ((tx, rx), value) = (bounded(capacity), Arc::new(()));
             // loom cannot see the ordering that `Arc` gives to the last owner, so this is the last.
             let _weak = tx.downgrade();
@@ -142,7 +144,7 @@ fn both_sides_leave_at_once() {
 /// A channel that nobody sends on is a common way to wait for a group of workers.
 #[test]
 fn disconnection_comes_after_the_work_of_every_sender() {
-    check(Bias::Off, 2, || {
+    check(Full(2), || {
         let ((tx, rx), work) = (bounded::<u8>(1), Arc::new(Plain::default()));
         let other_tx = tx.clone();
         let worker = spawn(&work, move |work| {
@@ -159,7 +161,7 @@ fn disconnection_comes_after_the_work_of_every_sender() {
 
 #[test]
 fn an_upgrade_never_reopens() {
-    check_race(Bias::Off, 3, || {
+    check_race(Full(3), || {
         let (tx, rx) = bounded::<u8>(1);
         let weak = tx.downgrade();
         let last_sender = spawn_owning(move || drop(tx));

@@ -3,20 +3,21 @@
 
 use std::sync::Arc;
 
+// loom's own, which bring no fence, so that only the channel's orderings can make a model pass.
 use loom::sync::atomic::{AtomicBool, Ordering};
 
-use super::harness::{Bias, Ends, Plain, TIMEOUT, check_race, outcomes, spawn};
+use super::harness::Search::Full;
+use super::harness::{Ends, Plain, Storage, TIMEOUT, check_race, outcomes, spawn};
+use crate::sync::honour_seq_cst;
 use crate::{bounded, select};
 
 /// The channel has room for one value, and holds `len`.
 fn one_sees_the_other(len: usize, change: fn(&Ends), sees_change: fn(&Ends) -> bool) {
-    for bias in [Bias::Off, Bias::On] {
-        let seen = outcomes(bias, 3, move || {
-            let shared = Arc::new((bounded(1), AtomicBool::new(false)));
-            let (ends @ (tx, rx), idle) = &*shared;
-            // Earns the bias of both ends, if there is one to earn.
-            tx.send(0).unwrap();
-            rx.recv().unwrap();
+    for storage in Storage::BOTH {
+        let seen = outcomes(Full(3), move || {
+            honour_seq_cst();
+            let shared = Arc::new((storage.bounded(1), AtomicBool::new(false)));
+            let (ends @ (tx, _), idle) = &*shared;
             (0..len).for_each(|_| tx.send(0).unwrap());
             let idler = spawn(&shared, move |(ends, idle)| {
                 idle.store(true, Ordering::SeqCst);
@@ -32,7 +33,7 @@ fn one_sees_the_other(len: usize, change: fn(&Ends), sees_change: fn(&Ends) -> b
 
 /// For a change that is read without a lock.
 fn comes_after_earlier_work(capacity: usize, change: fn(&Ends), sees_change: fn(&Ends) -> bool) {
-    check_race(Bias::Off, 3, move || {
+    check_race(Full(3), move || {
         let shared = Arc::new((bounded(capacity), Plain::default()));
         let changer = spawn(&shared, move |(ends, work)| {
             work.touch();

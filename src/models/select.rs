@@ -3,11 +3,11 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::harness::{Bias, Ends, TIMEOUT, block_on, check, check_race, poll_once, spawn};
-use crate::sync::{AtomicBool, Ordering};
+use super::harness::Search::{Full, Pruned};
+use super::harness::{Ends, TIMEOUT, block_on, check, check_race, pending, poll_once, spawn};
+use crate::sync::{AtomicBool, Ordering, honour_seq_cst};
 use crate::{
-    Receiver, Select, SelectError, Selected, Sender, bounded, select, select_biased,
-    select_biased_async,
+    Receiver, Select, Selected, Sender, bounded, select, select_biased, select_biased_async,
 };
 
 fn two_channels(capacity: usize) -> Arc<[Ends; 2]> {
@@ -37,7 +37,7 @@ fn trade(is_task: bool, tx: &Sender<u8>, value: u8, rx: &Receiver<u8>) -> Option
 /// Each of two selects could send to the other, over channels `0` and `back`.
 fn exactly_one_value_is_traded(back: usize) {
     for (is_task, other_is_task) in [(false, false), (false, true), (true, true)] {
-        check_race(Bias::Off, 2, move || {
+        check_race(Pruned(2), move || {
             let channels = two_channels(0);
             let other = spawn(&channels, move |channels| {
                 trade(other_is_task, &channels[back].0, 2, &channels[0].1)
@@ -62,7 +62,7 @@ fn selects_on_one_channel_pair_with_each_other_not_themselves() {
 
 #[test]
 fn only_one_of_two_senders_completes_a_select() {
-    check_race(Bias::Off, 2, || {
+    check_race(Pruned(2), || {
         let channels = two_channels(0);
         let [(_, first), (_, second)] = &*channels;
         let senders = [0, 1].map(|index| {
@@ -83,7 +83,7 @@ fn only_one_of_two_senders_completes_a_select() {
 
 #[test]
 fn a_shared_value_reaches_only_one_of_two_receivers() {
-    check_race(Bias::Off, 2, || {
+    check_race(Pruned(2), || {
         let channels = two_channels(0);
         let [(first, _), (second, _)] = &*channels;
         let mut select = Select::new();
@@ -102,7 +102,7 @@ fn a_shared_value_reaches_only_one_of_two_receivers() {
 
 #[test]
 fn a_select_that_times_out_has_moved_nothing() {
-    check_race(Bias::Off, 3, || {
+    check_race(Pruned(3), || {
         let channel = Arc::new(bounded(0));
         let sender = spawn(&channel, |(tx, _)| tx.send_timeout(1, TIMEOUT).is_ok());
         let received = select! {
@@ -116,7 +116,7 @@ fn a_select_that_times_out_has_moved_nothing() {
 
 #[test]
 fn a_dropped_select_keeps_its_value_unless_it_was_received() {
-    check_race(Bias::Off, 3, || {
+    check_race(Pruned(3), || {
         let channels = two_channels(0);
         let [(tx, _), (_, idle)] = &*channels;
         let receiver = spawn(&channels, |[(_, rx), _]| rx.recv().ok());
@@ -136,7 +136,7 @@ fn a_dropped_select_keeps_its_value_unless_it_was_received() {
 /// The select is first in line on both channels and is woken by both, but takes from the first.
 #[test]
 fn a_losing_arm_passes_its_wake_up_on() {
-    check(Bias::Off, 3, || {
+    check(Full(3), || {
         let channels = two_channels(1);
         let [(first_tx, first), (second_tx, second)] = &*channels;
         let mut select = Box::pin(async {
@@ -155,7 +155,7 @@ fn a_losing_arm_passes_its_wake_up_on() {
 
 #[test]
 fn a_dropped_select_passes_its_wake_up_on() {
-    check(Bias::Off, 3, || {
+    check(Full(3), || {
         let channel = Arc::new(bounded(1));
         let mut select = Select::new();
         select.recv(&channel.1).unwrap();
@@ -170,7 +170,7 @@ fn a_dropped_select_passes_its_wake_up_on() {
 
 #[test]
 fn a_leaked_select_passes_its_wake_up_on_at_the_next_call() {
-    check(Bias::Off, 3, || {
+    check(Full(3), || {
         let channel = Arc::new(bounded(1));
         let mut select = Select::new();
         let arm = select.recv(&channel.1).unwrap();
@@ -186,7 +186,8 @@ fn a_leaked_select_passes_its_wake_up_on_at_the_next_call() {
 /// pass of looks that are each exact.
 #[test]
 fn default_needs_an_instant_with_no_arm_ready() {
-    check_race(Bias::Off, 3, || {
+    check_race(Full(3), || {
+        honour_seq_cst();
         let shared = Arc::new(([bounded(1), bounded(1)], AtomicBool::new(false)));
         let ([first, second], has_begun) = &*shared;
         let chooser = spawn(&shared, |([first, second], has_begun)| {
@@ -206,111 +207,33 @@ fn default_needs_an_instant_with_no_arm_ready() {
     });
 }
 
-/// A select so long that its idle arms stand on their channels. Arm 0 receives from `receiver`.
-fn standing(receiver: &Receiver<u8>) -> Select<'static, u8> {
-    let mut select = Select::new();
-    select.recv(receiver).unwrap();
-    lengthened(select)
-}
-
-fn lengthened(mut select: Select<'static, u8>) -> Select<'static, u8> {
-    let never = crate::never();
-    while select.len() < 10 {
-        select.recv(&never).unwrap();
-    }
-    assert_eq!(select.try_select(), Err(SelectError::NotReady));
-    select
-}
-
+/// The select's own offer is first in line, and must be neither taken nor set aside for its receive.
 #[test]
-fn a_standing_arm_wakes_its_select_each_time() {
-    for capacity in [0, 1] {
-        check(Bias::Off, 2, move || {
-            let channel = Arc::new(bounded(capacity));
-            let mut select = standing(&channel.1);
-            let sender = spawn(&channel, |(tx, _)| [tx.send(1), tx.send(2)]);
-            for value in [1, 2] {
-                assert_eq!(select.select(), Ok(Selected::Received(0, value)));
-            }
-            assert_eq!(sender.join(), [Ok(()), Ok(())]);
+fn a_select_on_both_sides_of_a_channel_meets_a_plain_call() {
+    for is_task in [false, true] {
+        check(Pruned(3), move || {
+            let channel = Arc::new(bounded(0));
+            let sender = spawn(&channel, |(tx, _)| tx.send(2));
+            assert_eq!(trade(is_task, &channel.0, 1, &channel.1), Some(2));
+            assert_eq!(sender.join(), Ok(()));
         });
-    }
-}
-
-#[test]
-fn a_standing_arm_swallows_no_wake_up() {
-    for capacity in [0, 1] {
-        check(Bias::Off, 3, move || {
-            let channel = Arc::new(bounded(capacity));
-            let _unused = standing(&channel.1);
-            let receiver = spawn(&channel, |(_, rx)| block_on(rx.recv_async()));
-            channel.0.send(1).unwrap();
+        check(Pruned(3), move || {
+            let channel = Arc::new(bounded(0));
+            let receiver = spawn(&channel, |(_, rx)| rx.recv());
+            assert_eq!(trade(is_task, &channel.0, 1, &channel.1), None);
             assert_eq!(receiver.join(), Ok(1));
         });
     }
 }
 
 #[test]
-fn try_select_finds_a_value_that_was_seen_on_a_standing_arm() {
-    check_race(Bias::Off, 3, || {
-        let channel = Arc::new(bounded(2));
-        let mut select = standing(&channel.1);
-        let sender = spawn(&channel, |(tx, _)| tx.send(1).unwrap());
-        let was_seen = !channel.1.is_empty();
-        assert!(select.try_select().is_ok() || !was_seen);
-        sender.join();
-        was_seen
-    });
-}
-
-#[test]
-fn a_standing_arm_knows_of_a_batch_as_soon_as_anybody_does() {
-    check_race(Bias::Off, 3, || {
-        let channel = Arc::new(bounded(2));
-        let mut select = standing(&channel.1);
-        let sender = spawn(&channel, |(tx, _)| tx.send_many(&mut vec![1, 2]).unwrap());
-        let was_seen = channel.1.try_recv().is_ok();
-        assert!(select.try_select().is_ok() || !was_seen);
-        sender.join();
-        was_seen
-    });
-}
-
-#[test]
-fn a_standing_send_arm_knows_of_room_as_soon_as_anybody_does() {
-    let ways: [fn(&Ends); 2] = [
-        |(_, rx)| assert_eq!(rx.recv_many(&mut Vec::new(), 2), Ok(2)),
-        |(_, rx)| rx.set_capacity(4).unwrap(),
-    ];
-    for free_two_slots in ways {
-        check_race(Bias::Off, 3, move || {
-            let channel = Arc::new(bounded(2));
-            channel.0.send_many(&mut vec![1, 2]).unwrap();
-            let mut select = Select::new();
-            select.send(&channel.0, 4).unwrap();
-            let mut select = lengthened(select);
-            let receiver = spawn(&channel, free_two_slots);
-            let was_seen = channel.0.try_send(3).is_ok();
-            assert!(select.try_select().is_ok() || !was_seen);
-            receiver.join();
-            was_seen
-        });
-    }
-}
-
-#[test]
-fn a_standing_arm_is_ordered_with_the_users_atomics() {
-    check_race(Bias::Off, 3, || {
-        let shared = Arc::new((bounded(1), AtomicBool::new(false)));
-        let ((_, rx), is_idle) = &*shared;
-        let mut select = standing(rx);
-        let sender = spawn(&shared, |((tx, _), is_idle)| {
-            tx.send(1).unwrap();
-            is_idle.load(Ordering::Relaxed)
-        });
-        is_idle.store(true, Ordering::Relaxed);
-        let has_received = select.try_select().is_ok();
-        assert!(sender.join() || has_received);
-        has_received
+fn a_select_on_both_sides_takes_the_offer_that_a_dropped_receive_leaves() {
+    check(Full(3), || {
+        let channel = Arc::new(bounded(0));
+        let (tx, rx) = &*channel;
+        let (first_in_line, send) = (pending(rx.recv_async()), pending(tx.send_async(2)));
+        let trader = spawn(&channel, |(tx, rx)| trade(false, tx, 1, rx));
+        drop(first_in_line);
+        assert_eq!((trader.join(), send.cancel()), (Some(2), None));
     });
 }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::task::Poll;
 
-use super::harness::{Bias, block_on, check, check_race, poll_once, spawn};
+use super::harness::Search::{Full, Pruned};
+use super::harness::{SMALL_CHANNELS, block_on, check, check_race, poll_once, spawn};
 use crate::bounded;
 
 #[test]
 fn tasks_and_threads_meet_in_every_pairing() {
-    for capacity in [0, 1] {
+    for open in SMALL_CHANNELS {
         for (task_sends, task_receives) in [(true, true), (true, false), (false, true)] {
-            check(Bias::Off, 2, move || {
-                let channel = Arc::new(bounded(capacity));
+            check(Pruned(2), move || {
+                let channel = open();
                 let sender = spawn(&channel, move |(tx, _)| {
                     [1, 2].map(|value| match task_sends {
                         true => block_on(tx.send_async(value)),
@@ -31,7 +32,7 @@ fn tasks_and_threads_meet_in_every_pairing() {
 
 #[test]
 fn a_cancelled_send_was_either_received_or_is_returned() {
-    check_race(Bias::Off, 4, || {
+    check_race(Pruned(4), || {
         let channel = Arc::new(bounded(0));
         let receiver = spawn(&channel, |(_, rx)| rx.recv().ok());
         let mut send = channel.0.send_async(1);
@@ -45,9 +46,9 @@ fn a_cancelled_send_was_either_received_or_is_returned() {
 
 #[test]
 fn a_dropped_receive_has_taken_nothing() {
-    for capacity in [0, 1] {
-        check_race(Bias::Off, 3, move || {
-            let channel = Arc::new(bounded(capacity));
+    for open in SMALL_CHANNELS {
+        check_race(Pruned(3), move || {
+            let channel = open();
             let sender = spawn(&channel, |(tx, _)| tx.send(1));
             let polled = poll_once(&mut channel.1.recv_async());
             match polled {
@@ -62,9 +63,9 @@ fn a_dropped_receive_has_taken_nothing() {
 
 #[test]
 fn a_dropped_receive_passes_its_wake_up_on() {
-    for capacity in [0, 1] {
-        check(Bias::Off, 2, move || {
-            let channel = Arc::new(bounded(capacity));
+    for open in SMALL_CHANNELS {
+        check(Pruned(2), move || {
+            let channel = open();
             let mut first_in_line = channel.1.recv_async();
             assert!(poll_once(&mut first_in_line).is_pending());
             let receiver = spawn(&channel, |(_, rx)| block_on(rx.recv_async()));
@@ -77,7 +78,7 @@ fn a_dropped_receive_passes_its_wake_up_on() {
 
 #[test]
 fn a_cancelled_send_passes_its_wake_up_on() {
-    check(Bias::Off, 2, || {
+    check(Full(2), || {
         let channel = Arc::new(bounded(1));
         let (tx, rx) = &*channel;
         tx.send(0).unwrap();
@@ -93,9 +94,9 @@ fn a_cancelled_send_passes_its_wake_up_on() {
 
 #[test]
 fn only_the_latest_waker_needs_to_work() {
-    for capacity in [0, 1] {
-        check(Bias::Off, 3, move || {
-            let channel = Arc::new(bounded(capacity));
+    for open in SMALL_CHANNELS {
+        check(Pruned(3), move || {
+            let channel = open();
             let mut receive = channel.1.recv_async();
             assert!(poll_once(&mut receive).is_pending());
             let sender = spawn(&channel, |(tx, _)| tx.send(1));

@@ -1,14 +1,14 @@
-//! Threads on an unbuffered channel. Each spins once at the desk and then goes to the lobby, so
-//! the schedules of one model meet in both places and on the way between them.
+//! Threads on an unbuffered channel, where either party may come first and wait for the other.
 
 use std::sync::Arc;
 
-use super::harness::{Bias, Plain, TIMEOUT, check, check_race, spawn};
+use super::harness::Search::Pruned;
+use super::harness::{Plain, TIMEOUT, check, check_race, spawn};
 use crate::bounded;
 
 #[test]
 fn each_party_sees_what_the_other_did_before_they_met() {
-    check(Bias::Off, 4, || {
+    check(Pruned(4), || {
         let shared = Arc::new((bounded(0), Plain::default(), Plain::default()));
         let ((_, rx), request, reply) = &*shared;
         let sender = spawn(&shared, |((tx, _), request, reply)| {
@@ -24,8 +24,8 @@ fn each_party_sees_what_the_other_did_before_they_met() {
 }
 
 #[test]
-fn seats_are_free_again_for_the_next_value() {
-    check(Bias::Off, 3, || {
+fn two_values_pass_in_order() {
+    check(Pruned(3), || {
         let channel = Arc::new(bounded(0));
         let sender = spawn(&channel, |(tx, _)| [tx.send(1), tx.send(2)]);
         assert_eq!([channel.1.recv(), channel.1.recv()], [Ok(1), Ok(2)]);
@@ -34,8 +34,8 @@ fn seats_are_free_again_for_the_next_value() {
 }
 
 #[test]
-fn two_senders_share_one_seat() {
-    check_race(Bias::Off, 2, || {
+fn two_senders_meet_one_receiver() {
+    check_race(Pruned(2), || {
         let channel = Arc::new(bounded(0));
         let senders = [1, 2].map(|value| spawn(&channel, move |(tx, _)| tx.send(value)));
         let [first, second] = [(); 2].map(|()| channel.1.recv().unwrap());
@@ -46,8 +46,8 @@ fn two_senders_share_one_seat() {
 }
 
 #[test]
-fn two_receivers_share_one_seat() {
-    check_race(Bias::Off, 2, || {
+fn two_receivers_meet_one_sender() {
+    check_race(Pruned(2), || {
         let channel = Arc::new(bounded(0));
         let receivers = [(); 2].map(|()| spawn(&channel, |(_, rx)| rx.recv().unwrap()));
         (1..=2).for_each(|value| channel.0.send(value).unwrap());
@@ -59,7 +59,7 @@ fn two_receivers_share_one_seat() {
 
 #[test]
 fn two_timeouts_agree_on_whether_the_value_passed() {
-    check_race(Bias::Off, 3, || {
+    check_race(Pruned(3), || {
         let channel = Arc::new(bounded(0));
         let sender = spawn(&channel, |(tx, _)| tx.send_timeout(1, TIMEOUT));
         let received = channel.1.recv_timeout(TIMEOUT).ok();
@@ -71,7 +71,7 @@ fn two_timeouts_agree_on_whether_the_value_passed() {
 
 #[test]
 fn try_send_then_close_loses_nothing() {
-    check_race(Bias::Off, 4, || {
+    check_race(Pruned(4), || {
         let channel = Arc::new(bounded(0));
         let receiver = spawn(&channel, |(_, rx)| rx.recv().ok());
         let sent = channel.0.try_send(1).is_ok();
@@ -83,7 +83,7 @@ fn try_send_then_close_loses_nothing() {
 
 #[test]
 fn try_recv_then_close_duplicates_nothing() {
-    check_race(Bias::Off, 4, || {
+    check_race(Pruned(4), || {
         let channel = Arc::new(bounded(0));
         let sender = spawn(&channel, |(tx, _)| tx.send(1).err().map(|error| error.0));
         let received = channel.1.try_recv().ok();

@@ -4,47 +4,42 @@
 
 #[path = "loom_atomic.rs"]
 mod atomic;
+#[path = "loom_once.rs"]
+mod once;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::panic::Location;
 
 pub(crate) use atomic::*;
 pub(crate) use loom as engine;
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::atomic::{AtomicPtr, Ordering, fence};
+pub(crate) use once::OnceLock;
 
 /// A thread that yields more often than this, with no write in between, is only repeating itself.
 const USEFUL_YIELDS: u32 = 2;
 
 thread_local! {
-    static HAS_BARRIER: Cell<bool> = const { Cell::new(false) };
-    static GRANTS: Cell<u64> = const { Cell::new(0) };
+    static EXPLORED_YIELDS: Cell<u32> = const { Cell::new(USEFUL_YIELDS) };
     /// A cell for each slot that has been used, by address.
     static SLOTS: RefCell<BTreeMap<usize, UnsafeCell<()>>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 loom::thread_local!(static YIELDS: Cell<u32> = Cell::new(0));
 
-/// Forgets the previous execution, and starts without a barrier.
+/// Forgets the previous execution.
 pub(crate) fn begin_execution() {
-    HAS_BARRIER.set(false);
     SLOTS.take();
-    forget_threads();
+    EXPLORED_YIELDS.set(USEFUL_YIELDS);
+    reset_atomics();
 }
 
-pub(crate) fn provide_barrier() {
-    HAS_BARRIER.set(true);
-}
-
-pub(crate) fn barrier_is_available() -> bool {
-    GRANTS.set(GRANTS.get() + u64::from(HAS_BARRIER.get()));
-    HAS_BARRIER.get()
-}
-
-/// How many biases have been granted since the last call.
-pub(crate) fn take_grants() -> u64 {
-    GRANTS.take()
+/// Stops exploring this execution at its first wait for a lock, or at its second stale read.
+pub(crate) fn prune_search() {
+    EXPLORED_YIELDS.set(0);
+    limit_stale_reads(1);
 }
 
 /// Executions must repeat exactly, so a model that needs another order spells it out.
@@ -52,9 +47,20 @@ pub(crate) fn random(range: Range<usize>) -> usize {
     range.start
 }
 
+/// A spin is bounded, or repeats only after another thread has made progress. So loom is free to
+/// run nobody else, and reports a spin that does wait for somebody as endless.
+#[track_caller]
+pub(crate) fn spin_loop() {
+    // A snapshot that starts again has changed nothing, so what follows is also explored in the
+    // schedule where it started later. Only the models' speed depends on recognising it.
+    if Location::caller().file().ends_with("observe.rs") {
+        loom::skip_branch();
+    }
+}
+
 pub(crate) fn yield_now() {
     // Or loom would let two waiters take turns for ever, while the holder of their lock stands still.
-    if YIELDS.with(|yields| yields.replace(yields.get() + 1)) >= USEFUL_YIELDS {
+    if YIELDS.with(|yields| yields.replace(yields.get() + 1)) >= EXPLORED_YIELDS.get() {
         loom::skip_branch();
     }
     loom::thread::yield_now();

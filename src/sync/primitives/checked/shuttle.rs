@@ -8,11 +8,10 @@ pub(crate) use shuttle as engine;
 pub(crate) use shuttle::sync::atomic::*;
 pub(crate) use shuttle::thread::yield_now;
 
+/// A spin is bounded, or repeats only after another thread has made progress. So shuttle is free to
+/// run nobody else, and reports a spin that does wait for somebody as endless.
+pub(crate) fn spin_loop() {}
+
 pub(crate) fn random(range: Range<usize>) -> usize {
     thread_rng().gen_range(range)
-}
-
-/// Comes and goes, so that locks are taken both ways within one schedule.
-pub(crate) fn barrier_is_available() -> bool {
-    thread_rng().gen_bool(0.5)
 }
