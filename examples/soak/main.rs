@@ -5,8 +5,9 @@
 //! ```
 //!
 //! The run is a series of episodes, each on new channels: many short chaotic ones, and some streams
-//! that last long enough for a lock's bias to be granted and revoked. A seed fixes each episode's
-//! plan, but not how its threads are scheduled, so `--episode` repeats one until the time is up.
+//! that last long enough for rings to grow and both ends to pace themselves. A seed fixes each
+//! episode's plan, but not how its threads are scheduled, so `--episode` repeats one until the time
+//! is up.
 
 mod call;
 mod episode;

@@ -45,7 +45,7 @@ fn disturb(channel: &Channel, rng: &mut Rng) {
     };
     let largest = channel.capacity.map_or(usize::MAX, |capacity| 2 * capacity);
     if rng.bool() {
-        // Takes both sides' locks, which revokes any bias.
+        // Reads both ends without a lock, while they move.
         let len = holder.len();
         assert!(
             len <= largest,

@@ -33,7 +33,7 @@ pub struct Caller<'a> {
     last_value: u32,
     /// Tells the supervisor what the next call may sleep for.
     announce: &'a dyn Fn(&[Want]),
-    /// Arms 0 and 1 receive from those channels, and stand on them between calls.
+    /// Arms 0 and 1 receive from those channels, and stay registered between calls.
     long_select: Option<Select<'static, u32>>,
 }
 
@@ -104,7 +104,7 @@ impl<'a> Caller<'a> {
             44..51 => return self.send_many(channel, manner),
             51..58 => self.recv_many(channel, manner),
             58..72 => self.select(channel, manner),
-            72..80 => self.select_standing(manner),
+            72..80 => self.select_persistent(manner),
             80..86 => Some(self.force_send(channel)),
             _ => self.control(channel),
         })
@@ -244,7 +244,7 @@ impl<'a> Caller<'a> {
         step
     }
 
-    fn select_standing(&mut self, manner: Manner) -> Option<Step> {
+    fn select_persistent(&mut self, manner: Manner) -> Option<Step> {
         let not_ready = self.want(&[(0, Recv), (1, Recv)]);
         let (first, second) = (self.rx(0), self.rx(1));
         let select = self.long_select.get_or_insert_with(|| {

@@ -15,8 +15,8 @@ use crate::model::{Capacities, Step, Want};
 use crate::thread;
 
 const CALLS_PER_THREAD: usize = 6;
-/// More uses in a row than the bias of a lock costs.
-const STREAK: u32 = if cfg!(anychan_shuttle) { 1 } else { 600 };
+/// More values than a channel keeps inline.
+const BEYOND_INLINE: usize = if cfg!(anychan_shuttle) { 2 } else { 5 };
 
 /// These are `std`'s locks and atomics under shuttle too, so that recording adds no schedules.
 pub struct Stage {
@@ -50,14 +50,11 @@ impl Stage {
         events.extend(steps.into_iter().map(|step| Event { start, end, step }));
     }
 
-    fn play(&self, index: usize, mut rng: Rng) -> Vec<Event> {
+    fn play(&self, index: usize, rng: Rng) -> Vec<Event> {
         let status = &self.statuses[index];
         let _finish = Finish(status);
         let probe = ThreadProbe::current();
         status.lock().unwrap().probe = Some(probe);
-        if let Some((tx, rx)) = self.channels.get(index).filter(|_| rng.bool()) {
-            (0..STREAK).for_each(|_| _ = (tx.try_send(0), rx.try_recv()));
-        }
         self.absent.fetch_sub(1, SeqCst);
         while self.absent.load(SeqCst) > 0 {
             thread::yield_now();
@@ -114,12 +111,24 @@ impl Stage {
     }
 }
 
+/// An empty channel. Half of the buffered ones have already moved from inline slots to a queue.
+fn open(capacity: Option<usize>, rng: &mut Rng) -> (Sender<u32>, Receiver<u32>) {
+    let (tx, rx) = capacity.map_or_else(anychan::unbounded, anychan::bounded);
+    if capacity != Some(0) && rng.bool() {
+        let resize = |to| capacity.inspect(|_| tx.set_capacity(to).unwrap());
+        resize(BEYOND_INLINE);
+        tx.send_many(&mut vec![0; BEYOND_INLINE]).unwrap();
+        assert_eq!(rx.try_iter().count(), BEYOND_INLINE);
+        capacity.map(resize);
+    }
+    (tx, rx)
+}
+
 pub fn run(capacities: Capacities, seed: u64) -> Vec<Vec<Event>> {
     let mut rng = Rng::with_seed(seed);
     let threads = rng.usize(2..=4);
-    let open = |capacity: Option<usize>| capacity.map_or_else(anychan::unbounded, anychan::bounded);
     let stage = Arc::new(Stage {
-        channels: capacities.map(open),
+        channels: capacities.map(|capacity| open(capacity, &mut rng)),
         clock: AtomicU64::new(0),
         absent: AtomicUsize::new(threads),
         statuses: (0..threads).map(|_| Mutex::default()).collect(),
