@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Extra RUSTFLAGS, and arguments for `cargo test`.
 SUITES = {
-    "loom": ("--cfg anychan_loom", "--release --lib --config profile.release.package.anychan.opt-level=1"),
+    "loom": ("--cfg anychan_loom", "--release --lib --features futures --config profile.release.package.anychan.opt-level=1"),
     "threads": ("", "--lib --test api --test exec --test linearizability --test memory --features futures"),
 }
 
