@@ -54,7 +54,11 @@ fn batches_cross_three_rings() {
     check(Pruned(2), || {
         let values = || (0..7).map(wide).collect::<Vec<_>>();
         let channel = Arc::new(unbounded());
-        let sender = spawn(&channel, move |(tx, _)| tx.send_many(&mut values()));
+        // The sender's batch fills the second ring and starts the third.
+        let mut early = values();
+        let mut late = early.split_off(5);
+        channel.0.send_many(&mut early).unwrap();
+        let sender = spawn(&channel, move |(tx, _)| tx.send_many(&mut late));
         let mut received = Vec::new();
         while received.len() < 7 {
             channel.1.recv_many(&mut received, 7).unwrap();
