@@ -71,7 +71,7 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn cause(&self) -> Option<Cause> {
-        self.state.wait_until_free();
+        self.snapshot();
         (self.status.has_cause()).then(|| self.state.lock().cause.clone())?
     }
 

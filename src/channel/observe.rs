@@ -1,7 +1,7 @@
 //! Looking at a channel without holding it up.
 
 use super::{Channel, Flavour};
-use crate::sync::{Ordering, spin_loop};
+use crate::sync::{Ordering, fence, spin_loop};
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::{ArmRef, Turn};
 
@@ -65,37 +65,32 @@ impl<T> Channel<T> {
         if self.status.flavour == Flavour::Timer {
             drop(self.lock());
         }
+        // Pairs with the SeqCst that takes either lock; see `Lock::wait_until_free`.
+        fence(Ordering::SeqCst);
         loop {
             let sequence = self.state.wait_until_free();
-            self.queue.get().inspect(|queue| queue.wait_for_consumer());
-            let (discarded, popped_before) = (self.status.discarded.get(), self.popped());
+            let queue = self.queue.get().inspect(|queue| queue.wait_for_consumer());
+            let popped = || self.counts.popped.get() + queue.map_or(0, |queue| queue.popped());
+            let (discarded, popped_before) = (self.status.discarded.get(), popped());
             let snapshot = Snapshot {
                 discarded,
-                pushed: self.pushed(),
-                popped: self.popped(),
+                pushed: self.counts.pushed.get() + queue.map_or(0, |queue| queue.pushed()),
+                popped: popped(),
                 changes: self.status.changes.get(),
                 capacity: self.status.capacity(),
                 is_closed: self.status.is_closed(),
                 has_sleepers: [Send, Recv].map(|side| self.status.has_sleepers(side)),
             };
             let longest = snapshot.pushed.saturating_sub(popped_before);
-            if self.state.is_free_since(sequence)
-                || snapshot.len() as u64 > FAR && longest + FAR < snapshot.capacity as u64
-            {
+            if self.state.is_free_since(sequence) {
+                return snapshot;
+            } else if snapshot.len() as u64 > FAR && longest + FAR < snapshot.capacity as u64 {
+                // It may show part of a call, which must be over before the caller acts on that.
+                self.state.wait_until_free();
                 return snapshot;
             }
             spin_loop();
         }
-    }
-
-    #[inline]
-    fn pushed(&self) -> u64 {
-        self.counts.pushed.get() + self.queue.get().map_or(0, |queue| queue.pushed())
-    }
-
-    #[inline]
-    fn popped(&self) -> u64 {
-        self.counts.popped.get() + self.queue.get().map_or(0, |queue| queue.popped())
     }
 
     /// A hint. Once there is a queue, it stays off the cache line of the channel's lock.

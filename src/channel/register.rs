@@ -161,7 +161,11 @@ impl<T> Channel<T> {
     ) {
         let Some(key) = key.take() else { return };
         let packet = state.packets.get_mut(key.index()).and_then(Option::take);
-        let _remains = state.waiters.cancel(key);
+        let _remains = state.waiters.remove(key);
+        // A value that was set aside for this waiter may now be free for an observer.
+        if self.available(&mut state).0 > state.waiters.queued(Recv) {
+            state.waiters.announce(Recv);
+        }
         self.serve_and_unlock(state);
         if let Some(returned) = packet.and_then(Packet::into_value) {
             *value = Some(returned);

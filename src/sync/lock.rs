@@ -8,8 +8,9 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicBool;
 
-use super::{AtomicBool, AtomicU32, Backoff, Ordering, UnsafeCell, peek};
+use super::{AtomicU32, Backoff, Ordering, UnsafeCell, peek};
 
 const HELD: u32 = 1;
 
@@ -69,14 +70,14 @@ impl<T> Lock<T> {
     }
 
     /// Waits for the current holder, if there is one. The caller then sees all that earlier holders
-    /// wrote, and later holders see the caller's earlier `SeqCst` writes, as if it had locked.
+    /// wrote. If it has issued a `SeqCst` fence, later holders see what it wrote before that, so the
+    /// call is ordered as if it had locked.
     #[inline]
     pub(crate) fn wait_until_free(&self) -> Sequence {
         let mut backoff = Backoff::new();
         loop {
-            // SeqCst pairs with the SeqCst in `try_acquire`: either this load sees that holder, or
-            // it comes first in the total order. It also acquires the Release in `Guard::drop`.
-            let word = self.word.load(Ordering::SeqCst);
+            // Acquire pairs with the Release in `Guard::drop`.
+            let word = self.word.load(Ordering::Acquire);
             if word != HELD {
                 return Sequence(word);
             }
@@ -95,7 +96,8 @@ impl<T> Lock<T> {
 
 #[inline]
 fn try_acquire(word: &AtomicU32) -> Option<u32> {
-    // SeqCst acquires the Release in `Guard::drop`, and pairs with the load in `wait_until_free`.
+    // SeqCst acquires the Release in `Guard::drop`, and pairs with the fence before a
+    // `wait_until_free`: either that sees this holder, or this holder sees what came before the fence.
     Some(word.swap(HELD, Ordering::SeqCst)).filter(|&before| before != HELD)
 }
 
@@ -136,7 +138,7 @@ impl<T> DerefMut for Guard<'_, T> {
 impl<T> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        // Release pairs with the SeqCst in `try_acquire` and in `wait_until_free`.
+        // Release pairs with the SeqCst in `try_acquire` and the Acquire in `wait_until_free`.
         (self.lock.word).store(self.sequence.wrapping_add(2), Ordering::Release);
     }
 }

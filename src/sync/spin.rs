@@ -2,15 +2,14 @@
 //! as long on some processors as on others.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::tuning::{
     LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_IN_POLL,
     TOLERATED_MISSES, YIELDS,
 };
-use super::{
-    AtomicU8, AtomicU16, AtomicU32, Ordering, now, per_thread, sleep, spin_loop, tuned, yield_now,
-};
+use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
 
 /// A model checker's clock stands still, and it is free to run nobody else during a spin.
 const SPINS_TAKE_TIME: bool = tuned(true, false);
@@ -201,14 +200,19 @@ impl Backoff {
     pub(crate) fn snooze(&mut self) {
         let step = self.step;
         self.step = step.saturating_add(1);
-        match step.checked_sub(Self::PAUSES) {
-            None if step < Self::SPINS => spin_loop(),
-            None => pause(LOCK_PAUSES[0] * (1 << (step - Self::SPINS))),
-            Some(yields) if yields < YIELDS => yield_now(),
+        match step
+            .checked_sub(Self::PAUSES)
+            .map(|it| it.checked_sub(YIELDS))
+        {
+            None => match step.checked_sub(Self::SPINS) {
+                None => spin_loop(),
+                Some(pauses) => pause(LOCK_PAUSES[0] * (1 << pauses)),
+            },
+            Some(None) => yield_now(),
             // A preempted holder of lower priority runs only if this thread really sleeps. The
             // sleeps double so that a crowd of sleepers leaves the holder a core.
-            Some(yields) => {
-                sleep(LOCK_SLEEPS[0] * (1 << (yields - YIELDS).min(doublings(LOCK_SLEEPS))));
+            Some(Some(sleeps)) => {
+                sleep(LOCK_SLEEPS[0] * (1 << sleeps.min(doublings(LOCK_SLEEPS))));
             }
         }
     }

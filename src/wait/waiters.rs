@@ -323,15 +323,6 @@ impl Waiters {
         waker
     }
 
-    /// Removes a waiter that gives up. Observers are told if that frees what was set aside for it.
-    pub(crate) fn cancel(&mut self, key: WaitKey) -> Remains {
-        let entry = &self.slab[key];
-        if entry.state == State::Awake && usize::from(entry.queue) < OBSERVERS {
-            self.announce_to(OBSERVERS + usize::from(entry.queue));
-        }
-        self.remove(key)
-    }
-
     /// The next waiter to serve, if `available` reaches that far. If fewer are available than
     /// waiters are awake, the last of those lose their turn, and find that out when they run.
     #[inline]

@@ -15,7 +15,7 @@ use std::panic::Location;
 pub(crate) use atomic::*;
 pub(crate) use loom as engine;
 pub(crate) use loom::cell::UnsafeCell;
-pub(crate) use loom::sync::atomic::{AtomicPtr, Ordering, fence};
+pub(crate) use loom::sync::atomic::{AtomicPtr, Ordering};
 pub(crate) use once::OnceLock;
 
 /// A thread that yields more often than this, with no write in between, is only repeating itself.

@@ -45,7 +45,8 @@ pub(crate) fn honour_seq_cst() {
     HAS_TOTAL_ORDER.set(true);
 }
 
-fn fence_if_seq_cst(ordering: Ordering) {
+/// The core's only fences are `SeqCst` ones.
+pub(crate) fn fence(ordering: Ordering) {
     if ordering == SeqCst && HAS_TOTAL_ORDER.get() {
         raw::fence(SeqCst);
     }
@@ -64,7 +65,7 @@ struct Shadows([Shadow; MAX_THREADS]);
 impl Shadows {
     /// `read` returns the value, and whether it is stale.
     fn read<R>(&self, ordering: Ordering, read: impl FnOnce() -> (R, bool)) -> R {
-        fence_if_seq_cst(ordering);
+        fence(ordering);
         let Ok(shadow) = THREAD.try_with(|&thread| &self.0[thread]) else {
             return read().0;
         };
@@ -88,7 +89,7 @@ impl Shadows {
             }
         }
         let result = write();
-        fence_if_seq_cst(ordering);
+        fence(ordering);
         result
     }
 }
@@ -123,7 +124,7 @@ macro_rules! atomics {
                 self.0.store(value, ordering);
                 self.2.store(value, Relaxed);
                 loom::explore();
-                fence_if_seq_cst(ordering);
+                fence(ordering);
             }
 
             pub(crate) fn compare_exchange(
