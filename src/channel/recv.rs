@@ -11,8 +11,8 @@ impl<T> Channel<T> {
     /// Receives on behalf of a thread.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn recv(&self, wait: &Wait) -> Result<T, TryError> {
-        if self.status.is_rendezvous() && wait.may_block() {
-            // Going to the slot is an attempt in itself.
+        if self.status.is_rendezvous() && wait.may_block() && self.status.queued(Recv) == 0 {
+            // Going to the slot is an attempt in itself, if nobody is ahead.
             return self.recv_waiting(wait);
         }
         match self.try_recv(&mut None, wait.paced_turn()) {

@@ -121,7 +121,8 @@ impl<T> Channel<T> {
                     (values, _) => values,
                 };
                 // A persistent arm counts as idle only if not even a `try_` call would succeed.
-                let may_overtake = kind == Kind::Persistent || state.waiters.came_first(own, Recv);
+                let may_overtake =
+                    kind == Kind::Persistent || state.waiters.came_first(own, Recv, values);
                 values > state.waiters.queued(Recv) || values > 0 && may_overtake
             }
         };

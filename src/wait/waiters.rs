@@ -223,7 +223,7 @@ impl Waiters {
             },
             _ if surplus > 0 => surplus,
             Some(_) => key
-                .is_some_and(|key| self.came_first(key, direction))
+                .is_some_and(|key| self.came_first(key, direction, available))
                 .into(),
             None => {
                 let overtakes = &mut self.overtakes[direction as usize];
@@ -235,8 +235,18 @@ impl Waiters {
     }
 
     /// Whether an observer has waited longer than the waiter whose turn it would take.
-    pub(crate) fn came_first(&self, observer: WaitKey, direction: Direction) -> bool {
-        let rival = self.queues[direction as usize].last_awake(&self.slab);
+    pub(crate) fn came_first(
+        &self,
+        observer: WaitKey,
+        direction: Direction,
+        available: usize,
+    ) -> bool {
+        let queue = &self.queues[direction as usize];
+        // Observers are woken first, so that waiter may still be asleep.
+        let due = queue
+            .first_asleep()
+            .filter(|_| queue.census().awake() < available);
+        let rival = due.or_else(|| queue.last_awake(&self.slab));
         let age = |key: WaitKey| self.arrivals.wrapping_sub(self.slab[key].arrival);
         rival.is_some_and(|rival| age(observer) > age(rival))
     }
