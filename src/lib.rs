@@ -26,7 +26,39 @@
 //!   by `abort`, by `force_send` or with the last receiver. A cancelled receive takes nothing.
 //! - A send that fails gives its value back.
 //! - Calls are linearizable, as if one mutex guarded the channel, also beside the caller's atomics.
+//!   The exception is a `len` far from empty and from full, which may be an estimate while other
+//!   threads both send and receive.
 //! - Capacity is exact, and is a limit, not an allocation.
+//! - `try_` calls, `len` and the like are short: they never wait for a whole batch, another
+//!   thread's allocation or another channel.
+//! - Sending, receiving and closing depend on no global state, so a host and a `cdylib` plugin can
+//!   share a channel, if they are built together and use one allocator.
+//! - Outside [`exec`] and `bridge`, the only thread that the crate starts serves tasks that wait for
+//!   a timer or a deadline. It ends 10 ms after the last such wait, and a forked child starts its own.
+//!
+//! # Turns
+//!
+//! Senders wait in one line and receivers in another, threads and tasks alike. Each line is served
+//! in order of arrival, and a future that is polled again keeps its place. Closing ends all turns.
+//!
+//! | Party | Its turn |
+//! |---|---|
+//! | A call that can wait | It may take a value or slot ahead of the line, but all such calls together do so at most 8 times before the line next empties. |
+//! | A `try_` call, `force_send`, a select with a plain `default`, or a call whose deadline has passed | It may always overtake. |
+//! | A waiting future that is kept but never polled again | It holds back one value or slot until it is dropped. At capacity 1, that can stop every call that waits. |
+//! | A stream | It holds no turn, so it can be left unpolled. It gets a value ahead of later waiters only if it is polled before they run. |
+//! | An idle arm of a [`Select`] of more than eight arms | It holds no turn. If it wakes to find the value or slot gone, it joins the line, so it loses at most one round. |
+//! | A sink with a pending flush | Its value is in line, and may be delivered without another poll. |
+//!
+//! # Async runtimes
+//!
+//! Async calls work on any executor. With the `tokio` feature, each call that completes in a tokio
+//! task spends its cooperative budget, and once that is spent even a ready call yields. Another
+//! executor's `block_on` inside such a task can use the budget up and hang: use the blocking calls
+//! there, or wrap the future in `tokio::task::coop::unconstrained`.
+//!
+//! Anywhere else, a call that is ready is ready at its first poll, so a loop over a busy channel
+//! must yield by itself.
 //!
 //! # Features
 //!
