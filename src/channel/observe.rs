@@ -55,7 +55,7 @@ impl Snapshot {
 }
 
 impl<T> Channel<T> {
-    /// Takes no lock, but is ordered with other calls and with the caller's atomics as if it did.
+    /// Takes no lock, but is ordered with other calls, and with `SeqCst` atomics, as if it did.
     ///
     /// While both sides stream, there may never be a pause in which to read both ends. A length that
     /// is far from empty and from full then stays an estimate.

@@ -98,7 +98,7 @@ fn a_send_that_times_out_has_sent_nothing() {
     });
 }
 
-/// The queue is empty when the receiver enlists, and full when `force_send` first looks.
+/// The queue is empty when the receiver registers, and full when `force_send` first looks.
 #[test]
 fn force_send_wakes_the_receiver() {
     check(Full(2), || {

@@ -1,5 +1,5 @@
-//! More waiters than one batch of wake-ups, or than there is storage for. Both make a call unlock
-//! midway. Under loom a batch is two, and the storage grows for the second waiter and the seventh.
+//! Several waiters to wake, or more than there is storage for. Both make a call unlock midway.
+//! The storage grows for the second waiter and the fifth.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ impl<F: Future + Unpin> Sleeper<F> {
 }
 
 #[test]
-fn closing_wakes_every_batch_while_a_waiter_leaves() {
+fn closing_wakes_everybody_while_a_waiter_leaves() {
     for leaver in [0, 2, 4] {
         check(Full(3), move || {
             let channel = Storage::Inline.holding(1, &[]);
@@ -56,7 +56,7 @@ fn closing_wakes_every_batch_while_a_waiter_leaves() {
 }
 
 #[test]
-fn a_batch_of_values_wakes_every_batch_while_a_waiter_leaves() {
+fn a_batch_of_values_wakes_everybody_while_a_waiter_leaves() {
     for leaver in [0, 2] {
         check(Full(3), move || {
             let channel = Storage::Queue.holding(4, &[]);
@@ -70,7 +70,7 @@ fn a_batch_of_values_wakes_every_batch_while_a_waiter_leaves() {
 }
 
 #[test]
-fn growing_wakes_every_batch_of_senders_while_one_joins() {
+fn growing_wakes_every_sender_while_one_joins() {
     check(Full(3), || {
         let channel = Storage::Inline.holding(1, &[0]);
         let crowd = [1, 2, 3].map(|value| Sleeper::new(channel.0.send_async(value)));

@@ -10,7 +10,7 @@ mod spsc;
 mod tests;
 
 use std::panic::{self, AssertUnwindSafe};
-use std::thread;
+use std::{mem, thread};
 
 pub(crate) use inline::Inline;
 pub(crate) use ring::Ring;
@@ -21,9 +21,14 @@ pub(crate) use spsc::{Backlog, Consumer, Producer, Queue};
 fn drop_all(drop_next: &mut dyn FnMut() -> bool) {
     let mut first_panic = None;
     while let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| while drop_next() {})) {
-        first_panic.get_or_insert(panic);
+        if first_panic.is_none() && !thread::panicking() {
+            first_panic = Some(panic);
+        } else {
+            // Dropping a panic's payload may panic too.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(panic))).map_err(mem::forget);
+        }
     }
-    if let Some(panic) = first_panic.filter(|_| !thread::panicking()) {
+    if let Some(panic) = first_panic {
         panic::resume_unwind(panic);
     }
 }

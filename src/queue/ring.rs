@@ -212,7 +212,8 @@ impl<T> RawRing<T> {
     /// Frees this ring and those linked after it, up to but not including `stop`.
     ///
     /// # Safety
-    /// As for `free`, for each of those rings. `stop` is only compared, so it may be gone by now.
+    /// As for `free`, for each of those rings, whose links must have been made before this call.
+    /// `stop` is only compared, so it may be gone by now.
     pub(super) unsafe fn free_until(self, stop: Option<Self>) {
         let (mut header, stop) = (self.header(), stop.map(Self::header));
         while let Some(spent) = NonNull::new(header).filter(|_| Some(header) != stop) {

@@ -52,7 +52,7 @@ impl<T> Reader<T> {
     /// Leaves the ring if it is spent, and returns how many values before `tail` are in this one.
     ///
     /// # Safety
-    /// `tail` was loaded from the queue, and `position` is before it.
+    /// The pushes before `tail` happen before this call, and `position` is before `tail`.
     #[inline]
     unsafe fn values_in_ring(&mut self, tail: u64) -> usize {
         let len = distance(self.position, tail);
@@ -95,7 +95,7 @@ impl<T> Queue<T> {
     /// Frees the rings that the consumer has left, outside its lock. A look may leave one.
     #[inline]
     pub(crate) fn free_spent_rings(&self) {
-        // Relaxed, here and below: whoever sets the flag comes here next, and sees its own store.
+        // Relaxed, here and below: the flag is only a hint, and a missed one delays the freeing.
         if self.has_spent_rings.load(Ordering::Relaxed) {
             self.free_rings();
         }
@@ -268,8 +268,10 @@ impl<T> Producer<T> {
         let (slot, _) = self.ring.slot(position);
         note_access(slot, 1);
         // SAFETY: below the limit, the slot is in the ring and vacant (rule 3).
-        unsafe { slot.write(value) };
-        self.advance(position.wrapping_add(1));
+        unsafe {
+            slot.write(value);
+            self.advance(position.wrapping_add(1));
+        }
     }
 
     /// Moves as many of `values` as are allowed.
@@ -283,12 +285,15 @@ impl<T> Producer<T> {
             // SAFETY: `count` slots are vacant (rule 3), and the originals are forgotten below.
             unsafe { slot.copy_from_nonoverlapping(source.as_ptr(), count) };
             values.drain(..count).for_each(mem::forget);
-            self.advance(self.position.wrapping_add(count as u64));
+            // SAFETY: those slots are now written, and `count` is within the allowance.
+            unsafe { self.advance(self.position.wrapping_add(count as u64)) };
         }
     }
 
+    /// # Safety
+    /// The slots before `position` are written, and it is not past the limit.
     #[inline]
-    fn advance(&mut self, position: u64) {
+    unsafe fn advance(&mut self, position: u64) {
         self.position = position;
         // Release pairs with the Acquire in `Queue::tail`.
         self.queue.tail.0.store(position, Ordering::Release);

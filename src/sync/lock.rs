@@ -1,6 +1,8 @@
 //! A lock for critical sections of a few instructions. Unlocking it is one plain store.
 //!
-//! Its whole state is one word, so it works between two copies of this crate and after a `fork`.
+//! Its whole state is one word, so it works between two copies of this crate, and after a `fork`
+//! if no other thread held it then.
+//!
 //! The word is `HELD`, or else an even number that grows with each unlock. That lets an observer
 //! read atomics that are written under the lock without taking it, as with a seqlock.
 //!
@@ -70,8 +72,8 @@ impl<T> Lock<T> {
     }
 
     /// Waits for the current holder, if there is one. The caller then sees all that earlier holders
-    /// wrote. If it has issued a `SeqCst` fence, later holders see what it wrote before that, so the
-    /// call is ordered as if it had locked.
+    /// wrote. If it has issued a `SeqCst` fence, the `SeqCst` loads of later holders see what it
+    /// wrote before that.
     #[inline]
     pub(crate) fn wait_until_free(&self) -> Sequence {
         let mut backoff = Backoff::new();
@@ -97,7 +99,8 @@ impl<T> Lock<T> {
 #[inline]
 fn try_acquire(word: &AtomicU32) -> Option<u32> {
     // SeqCst acquires the Release in `Guard::drop`, and pairs with the fence before a
-    // `wait_until_free`: either that sees this holder, or this holder sees what came before the fence.
+    // `wait_until_free`: either that sees this holder, or this thread's later SeqCst loads see what
+    // came before the fence.
     Some(word.swap(HELD, Ordering::SeqCst)).filter(|&before| before != HELD)
 }
 
@@ -122,7 +125,7 @@ impl<T> Deref for Guard<'_, T> {
 
     #[inline]
     fn deref(&self) -> &T {
-        // SAFETY: a guard exists only while its thread is the one that changed the word to `HELD`.
+        // SAFETY: only the swap that sets `HELD` makes a guard, and only that guard's drop clears it.
         self.lock.data.with_mut(|data| unsafe { &*data })
     }
 }

@@ -1,11 +1,13 @@
-//! Every constant that exists for speed, with what it is worth.
+//! The limits on spinning, pausing and warming up. What each mechanism is worth was measured by
+//! switching it off, on two cores.
 
 use std::ops::Range;
 use std::time::Duration;
 
 use super::tuned;
 
-/// How long a blocked thread spins before it yields.
+/// How long a blocked thread spins before it yields. Two threads that spin meet at an unbuffered
+/// channel's slot in about 200 ns, and without the slot in about 570.
 pub(crate) const SPIN: Duration = Duration::from_micros(3);
 
 /// How often a blocked thread then yields before it sleeps.
@@ -18,12 +20,13 @@ pub(crate) const TOLERATED_MISSES: u32 = 8;
 pub(crate) const RETRY_INTERVAL: u32 = 64;
 
 /// How long a poll spins, where that has been paying. It holds up the other tasks of its thread.
+/// Without it, a value between a thread and a task at capacity 0 or 1 takes 8 µs instead of 0.3.
 pub(crate) const SPIN_IN_POLL: Duration = Duration::from_nanos(1500);
 
 /// A yield that takes longer than this has given a whole time slice away.
 pub(crate) const SLOW_YIELD: Duration = Duration::from_millis(1);
 
-/// The unit of a streaming thread's pause.
+/// The unit of a streaming thread's pause. Without pauses the `blocking` family loses a third.
 pub(crate) const PACE_STEP: Duration = Duration::from_nanos(21);
 
 /// The longest pause, in steps: about a microsecond.
@@ -33,6 +36,7 @@ pub(crate) const LONGEST_PACE: u8 = 48;
 pub(crate) const SHORT_PACE: u8 = 12;
 
 /// A run of more than the first number of bytes is warmed up, as far as the second.
+/// That adds 8% to the mean of the `blocking` family.
 pub(crate) const WARM_UP: Range<usize> = tuned(192, 64)..8192;
 
 /// How often a thread that finds a lock held looks again at once.
@@ -45,7 +49,7 @@ pub(crate) const LOCK_PAUSES: [Duration; 2] = [Duration::from_nanos(160), Durati
 pub(crate) const LOCK_SLEEPS: [Duration; 2] =
     [Duration::from_micros(50), Duration::from_millis(50)];
 
-/// A batch moves at most this many bytes while it holds a lock.
+/// A batch unlocks once it has moved this many bytes. A send may first fill the current ring.
 pub(crate) const BATCH_BYTES: usize = 16 << 10;
 
 /// How long a batch then leaves the lock to others.

@@ -85,7 +85,8 @@ impl<T> Receiver<T> {
     /// tasks. Anywhere else, a receive that is ready is ready at its first poll.
     ///
     /// # Cancel safety
-    /// A dropped future has taken nothing, at any capacity.
+    /// A dropped future has taken nothing, at any capacity. One that is kept, but never polled
+    /// again, holds back one value from other waiters.
     ///
     /// ```
     /// # futures::executor::block_on(async {

@@ -101,7 +101,8 @@ impl<T> Sender<T> {
     ///
     /// # Cancel safety
     /// Dropping the future drops an undelivered value; [`SendFuture::cancel`] returns it. On an
-    /// unbuffered channel, a receiver may have taken the value since the last poll.
+    /// unbuffered channel, a receiver may have taken the value since the last poll. A future that
+    /// is kept, but never polled again, holds back one slot from other waiters.
     ///
     /// ```
     /// # futures::executor::block_on(async {
