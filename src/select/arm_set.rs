@@ -62,6 +62,8 @@ pub(super) struct Entry<'a, T> {
     pub(super) offer: Option<usize>,
     /// Where it is among the arms in play.
     place: Option<usize>,
+    /// Whether it had no value to send when it was last tried. The winner may have sent it since.
+    was_off: bool,
 }
 
 /// An arm has a *number*, which its user knows it by, and a *key*, which is quick to look up.
@@ -103,7 +105,8 @@ impl<T> Arms for ArmSet<'_, T> {
     #[inline]
     fn try_arm(&mut self, key: usize, turn: Turn) -> bool {
         let entry = &mut self.entries[key];
-        (entry.offer.is_none() || entry.arm.is_live()) && entry.arm.try_complete(turn)
+        entry.was_off = entry.offer.is_some() && !entry.arm.is_live();
+        !entry.was_off && entry.arm.try_complete(turn)
     }
 }
 
@@ -135,6 +138,7 @@ impl<'a, T> ArmSet<'a, T> {
             arm,
             offer,
             place: Some(self.in_play.len()),
+            was_off: false,
         };
         self.directory.get().inspect(|it| entry.list_in(it));
         let key = self.entries.insert(entry);
@@ -223,9 +227,13 @@ impl<'a, T> ArmSet<'a, T> {
                 arm: Some(&own),
             };
             let Entry {
-                number, arm, offer, ..
+                number,
+                arm,
+                offer,
+                was_off,
+                ..
             } = &mut self.entries[key];
-            if let Some(offer) = offer.filter(|_| !arm.is_live()) {
+            if let Some(offer) = offer.filter(|_| *was_off) {
                 self.switched_off.entry(offer).or_default().push(*number);
             } else if offer.is_some() && arm.is_rendezvous() {
                 continue;

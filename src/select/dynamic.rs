@@ -409,4 +409,22 @@ mod tests {
         assert_eq!(select.try_select(), Ok(Selected::Received(14, 1)));
         assert_eq!(select.choice.arms.in_play(), [14]);
     }
+
+    #[test]
+    fn full_arms_leave_play_although_the_winner_takes_their_shared_value() {
+        let (open, _receiver) = crate::unbounded();
+        let full = [(); 20].map(|()| bounded(1));
+        let mut select = Select::new();
+        let first = select.send(&open, 0).unwrap();
+        for (output, _) in &full {
+            output.send(0).unwrap();
+            select.also_send(output, first).unwrap();
+        }
+        // In each round, a full arm is tried before the open one with a chance of one half.
+        for round in 0..100 {
+            assert_eq!(select.try_select(), Ok(Selected::Sent(first)));
+            select.refill(first, round).unwrap();
+        }
+        assert_eq!(select.choice.arms.in_play(), [first]);
+    }
 }

@@ -25,6 +25,10 @@ per_thread! {
     /// This thread's waits in a row that spinning did not end. It is high on a single core and on
     /// quiet channels. Only speed depends on it.
     static MISSES: Cell<u32> = const { Cell::new(0) };
+
+    /// Its waits in a row, once it has stopped spinning, that yielding did not end either. It is
+    /// high only on quiet channels.
+    static SLEEPS: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Tells threads apart well enough for tuning.
@@ -46,13 +50,16 @@ pub(crate) struct SpinBudget {
 impl SpinBudget {
     #[inline]
     pub(crate) fn new(deadline: Option<Instant>) -> Self {
-        let misses = MISSES.with(|misses| misses.replace(misses.get().wrapping_add(1)));
+        let count = |waits: &Cell<u32>| waits.replace(waits.get().wrapping_add(1));
+        let misses = MISSES.with(count);
+        let is_worth_trying =
+            |failures: u32| failures < TOLERATED_MISSES || failures.is_multiple_of(RETRY_INTERVAL);
+        let is_quiet = misses >= TOLERATED_MISSES && !is_worth_trying(SLEEPS.with(count));
         // Two threads that yield to each other stay on one core, even beside an idle one. The
         // scheduler moves a thread when it wakes, so now and then one goes straight to sleep.
-        let should_sleep = misses % 256 == 60;
+        let should_sleep = is_quiet || misses % 256 == 60;
         Self {
-            spin: (misses < TOLERATED_MISSES || misses.is_multiple_of(RETRY_INTERVAL))
-                .then_some(SPIN),
+            spin: is_worth_trying(misses).then_some(SPIN),
             spin_until: None,
             yields: if should_sleep { 0 } else { YIELDS },
             deadline,
@@ -85,6 +92,7 @@ impl SpinBudget {
         }
         while self.try_yield() {
             if is_ready() {
+                SLEEPS.with(|sleeps| sleeps.set(0));
                 return true;
             }
         }

@@ -13,7 +13,8 @@ pub(crate) const SPIN: Duration = Duration::from_micros(3);
 /// How often a blocked thread then yields before it sleeps.
 pub(crate) const YIELDS: u32 = tuned(16, 0);
 
-/// A thread stops spinning after this many waits in a row that spinning did not end.
+/// A thread stops spinning after this many waits in a row that spinning did not end, and then
+/// likewise stops yielding.
 pub(crate) const TOLERATED_MISSES: u32 = 8;
 
 /// It tries again once in this many waits, to notice when a partner runs beside it.
