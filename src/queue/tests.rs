@@ -1,6 +1,7 @@
 //! Random calls on a queue and on a `VecDeque`, which must agree.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 use std::thread;
 
@@ -190,4 +191,28 @@ fn values_keep_their_order_between_two_threads() {
             queue.free_spent_rings();
         }
     });
+}
+
+#[test]
+fn dropping_goes_on_past_a_panic_whose_payload_panics() {
+    struct Payload;
+
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            resume_unwind(Box::new(()));
+        }
+    }
+
+    let mut calls = 0;
+    let mut drop_next = || {
+        calls += 1;
+        match calls {
+            1 => resume_unwind(Box::new("first")),
+            2 => resume_unwind(Box::new(Payload)),
+            _ => false,
+        }
+    };
+    let drop_all = AssertUnwindSafe(|| super::drop_all(&mut drop_next));
+    let panic = catch_unwind(drop_all).unwrap_err();
+    assert_eq!((panic.downcast_ref(), calls), (Some(&"first"), 3));
 }
