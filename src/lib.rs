@@ -74,6 +74,7 @@ mod sync;
 
 mod error;
 mod queue;
+mod value;
 mod wait;
 
 mod channel;
@@ -100,7 +101,7 @@ mod models;
 
 pub use channel::Stats;
 pub use erased::{
-    AnyReceiver, AnySendFuture, AnySender, AnyValue, ChannelHolder, CheckedSendFuture, ElementType,
+    AnyReceiver, AnySendFuture, AnySender, ChannelHolder, CheckedSendFuture, ElementType,
 };
 pub use error::{
     Cause, ChannelError, ErrorKind, RecvError, RecvTimeoutError, Refused, SendError,
@@ -111,9 +112,10 @@ pub use handle::WeakHandle;
 pub use select::support as __support;
 pub use select::{Select, SelectError, Selected};
 #[cfg(feature = "futures")]
-pub use stream::{RecvStream, SendSink};
+pub use stream::{RecvStream, ResultStream, SendSink};
 pub use typed::{
-    IntoIter, Iter, Receiver, RecvFuture, SendFuture, Sender, TryIter, after, at, bounded, never,
-    tick, unbounded,
+    IntoIter, Iter, OwnedRecvFuture, OwnedSendFuture, Permit, Receiver, RecvFuture, Results,
+    SendFuture, Sender, TryIter, after, at, bounded, bounded_by, never, tick, unbounded,
 };
+pub use value::AnyValue;
 pub use wait::{Blocked, ChannelId, Direction, ThreadProbe};

@@ -8,10 +8,10 @@ use std::task::{Context, Poll, ready};
 use futures_core::{FusedStream, Stream};
 use futures_sink::Sink;
 
-use crate::channel::{Receiving, Sending};
+use crate::channel::{Control, Receiving, Sending};
 use crate::handle::Handle;
-use crate::wait::Kind;
-use crate::{AnyReceiver, AnySender, AnyValue, Receiver, Refused, SendError, Sender};
+use crate::wait::{Kind, LoopEnd};
+use crate::{AnyReceiver, AnySender, AnyValue, Cause, Receiver, Refused, SendError, Sender};
 
 /// A receiver of type `R` as a [`Stream`], which ends when the channel is closed and drained.
 ///
@@ -24,8 +24,13 @@ use crate::{AnyReceiver, AnySender, AnyValue, Receiver, Refused, SendError, Send
 pub struct RecvStream<R: Streamable> {
     receiving: Receiving<Arc<R::Channel>>,
     has_ended: bool,
-    _keeps_channel_open: R,
+    receiver: R,
 }
+
+/// A [`RecvStream`] of results: the values, and then one error if the channel has a cause.
+#[must_use = "streams do nothing unless polled"]
+#[expect(private_bounds, reason = "only this crate's receivers make streams")]
+pub struct ResultStream<R: Streamable>(RecvStream<R>);
 
 /// A sender of type `S` as a [`Sink`]. It holds at most one value until flushed, and closing it
 /// drops that sender only.
@@ -55,7 +60,7 @@ macro_rules! stream {
                 RecvStream {
                     receiving: Receiving::new(self.0.share(), Kind::Observer),
                     has_ended: false,
-                    _keeps_channel_open: self,
+                    receiver: self,
                 }
             }
         }
@@ -64,7 +69,10 @@ macro_rules! stream {
             type Item = $item;
 
             fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<$item>> {
-                let item = ready!(self.receiving.poll(cx, |_| ())).ok();
+                let item = ready!(self.receiving.poll(cx)).ok();
+                if item.is_none() && Control::end_loop(self.receiving.channel(), true) == LoopEnd::Cancel {
+                    return Poll::Pending;
+                }
                 self.has_ended = item.is_none();
                 Poll::Ready(item)
             }
@@ -73,6 +81,38 @@ macro_rules! stream {
         impl$(<$param>)? FusedStream for RecvStream<$receiver$(<$param>)?> {
             fn is_terminated(&self) -> bool {
                 self.has_ended
+            }
+        }
+
+        impl$(<$param>)? RecvStream<$receiver$(<$param>)?> {
+            /// Why the channel was closed, as [`Receiver::cause`] tells.
+            pub fn cause(&self) -> Option<Cause> {
+                self.receiver.cause()
+            }
+
+            /// Ends with the channel's cause as an error, as [`Receiver::results`] does.
+            pub fn results(self) -> ResultStream<$receiver$(<$param>)?> {
+                ResultStream(self)
+            }
+        }
+
+        impl$(<$param>)? Stream for ResultStream<$receiver$(<$param>)?> {
+            type Item = Result<$item, Cause>;
+
+            fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+                let stream = &mut self.0;
+                if stream.has_ended {
+                    return Poll::Ready(None);
+                }
+                let item = ready!(stream.receiving.poll(cx)).ok();
+                stream.has_ended = item.is_none();
+                Poll::Ready(item.map(Ok).or_else(|| stream.cause().map(Err)))
+            }
+        }
+
+        impl$(<$param>)? FusedStream for ResultStream<$receiver$(<$param>)?> {
+            fn is_terminated(&self) -> bool {
+                self.0.has_ended
             }
         }
     };
@@ -142,7 +182,7 @@ impl<T> SendSink<Sender<T>> {
 
 impl SendSink<AnySender> {
     fn admit(&self, item: AnyValue) -> Result<AnyValue, Refused<AnyValue>> {
-        match self.channel.element_type().admit(&item) {
+        match self.channel.admit(&item) {
             Err(error) => Err(Refused::new(error, item)),
             Ok(()) if self.sender.is_none() => Err(self.closed(item)),
             Ok(()) => Ok(item),
@@ -157,6 +197,12 @@ impl SendSink<AnySender> {
 impl<R: Streamable> fmt::Debug for RecvStream<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad("RecvStream { .. }")
+    }
+}
+
+impl<R: Streamable> fmt::Debug for ResultStream<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("ResultStream { .. }")
     }
 }
 

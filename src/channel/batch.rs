@@ -3,11 +3,13 @@
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::mem;
-use std::task::{Poll, Waker, ready};
-use std::time::Instant;
+use std::task::{Poll, ready};
 
+use sync_wrapper::SyncWrapper;
+
+use super::call::wait_as;
 use super::{Endpoint, RecvCall, SendCall, TryError};
-use crate::wait::{Description, Kind, Operation, Polled, Turn, Wait, block_on};
+use crate::wait::{Kind, Operation, Polled, Turn, Wait, block_on};
 
 /// Completes when at least one value has been sent. When there is no room for a whole run, the next
 /// value waits for its turn as a single send does.
@@ -34,9 +36,9 @@ impl<'c, 'v, E: Endpoint + ?Sized> SendMany<'c, 'v, E> {
         Some(self.next.outcome()).filter(|outcome| outcome.is_err() || self.rest.is_empty())
     }
 
-    fn try_complete(&mut self, turn: Turn) -> bool {
+    fn attempt(&mut self, turn: Turn) -> bool {
         let next = &mut self.next;
-        if next.slot.is_none() && next.key.is_none() {
+        if next.slot.is_none() && next.place.key.is_none() {
             if self.rest.is_empty() {
                 let is_closed = next.channel.snapshot().is_closed;
                 return next.conclude((!is_closed).then_some(()).ok_or(TryError::Closed));
@@ -44,11 +46,15 @@ impl<'c, 'v, E: Endpoint + ?Sized> SendMany<'c, 'v, E> {
             next.channel.send_some(&mut self.rest);
             next.slot = self.rest.pop_front();
         }
-        if next.slot.is_none() && next.key.is_none() {
+        if next.slot.is_none() && next.place.key.is_none() {
             next.conclude(Ok(()))
         } else {
             next.try_complete(turn)
         }
+    }
+
+    fn kind(&self, asked: Kind) -> Kind {
+        asked
     }
 }
 
@@ -84,57 +90,31 @@ impl<'c, 'v, E: Endpoint + ?Sized> RecvMany<'c, 'v, E> {
         (self.next.outcome()).map(|()| self.values.len() - self.len_before)
     }
 
-    fn try_complete(&mut self, turn: Turn) -> bool {
+    fn attempt(&mut self, turn: Turn) -> bool {
         let next = &mut self.next;
         let outcome = match self.limit {
             0 => Ok(()),
-            limit => (next.channel).try_recv_many(self.values, limit, &mut next.key, turn),
+            limit => (next.channel).try_recv_many(self.values, limit, &mut next.place.key, turn),
         };
         next.conclude(outcome)
     }
+
+    fn kind(&self, asked: Kind) -> Kind {
+        kind_for_batch(&self.next, asked)
+    }
 }
 
-/// A batch waits as the call for its next value does.
-macro_rules! wait_as_next {
-    ($batch:ident, $kind:expr) => {
-        impl<E: Endpoint + ?Sized> Operation for $batch<'_, '_, E> {
-            fn try_complete(&mut self, turn: Turn) -> bool {
-                self.try_complete(turn)
-            }
-
-            fn looks_ready(&self) -> bool {
-                self.next.looks_ready()
-            }
-
-            fn is_idle(&self) -> bool {
-                self.next.is_idle()
-            }
-
-            fn is_rendezvous(&self) -> bool {
-                self.next.is_rendezvous()
-            }
-
-            fn register(&mut self, waker: &Waker, kind: Kind) -> Option<Instant> {
-                self.next.register(waker, $kind(kind, self.is_rendezvous()))
-            }
-
-            fn cancel(&mut self) -> bool {
-                self.next.cancel()
-            }
-
-            fn describe(&self, description: &mut Description) {
-                self.next.describe(description);
-            }
-        }
-    };
+/// From a buffer a batch takes its values by itself, because one that was handed over would be alone.
+pub(super) fn kind_for_batch(next: &impl Operation, asked: Kind) -> Kind {
+    if next.is_rendezvous() {
+        asked
+    } else {
+        Kind::Notify
+    }
 }
 
-wait_as_next!(SendMany, |kind, _| kind);
-// From a buffer it takes its values by itself, because one that was handed over would be alone.
-wait_as_next!(RecvMany, |kind, is_rendezvous| match is_rendezvous {
-    true => kind,
-    false => Kind::Notify,
-});
+wait_as!(next, impl[E: Endpoint + ?Sized] SendMany<'_, '_, E>);
+wait_as!(next, impl[E: Endpoint + ?Sized] RecvMany<'_, '_, E>);
 
 pub(crate) fn send_many<E: Endpoint + ?Sized>(
     channel: &E,
@@ -165,8 +145,9 @@ pub(crate) fn send_many_async<E: Endpoint + ?Sized, R>(
     values: &mut Vec<E::Value>,
     finish: impl Fn(Result<(), TryError>) -> R + Unpin,
 ) -> impl Future<Output = R> + Unpin {
-    let mut polled = Polled::new(SendMany::new(channel, values), Kind::Notify);
+    let mut polled = SyncWrapper::new(Polled::new(SendMany::new(channel, values), Kind::Notify));
     poll_fn(move |cx| {
+        let polled = polled.get_mut();
         loop {
             ready!(polled.poll(cx));
             if let Some(outcome) = polled.operation.outcome() {
@@ -183,6 +164,12 @@ pub(crate) fn recv_many_async<E: Endpoint + ?Sized, R>(
     limit: usize,
     finish: impl Fn(Result<usize, TryError>) -> R + Unpin,
 ) -> impl Future<Output = R> + Unpin {
-    let mut polled = Polled::new(RecvMany::new(channel, values, limit), Kind::Notify);
-    poll_fn(move |cx| polled.poll(cx).map(|()| finish(polled.operation.outcome())))
+    let mut polled = SyncWrapper::new(Polled::new(
+        RecvMany::new(channel, values, limit),
+        Kind::Notify,
+    ));
+    poll_fn(move |cx| {
+        let polled = polled.get_mut();
+        polled.poll(cx).map(|()| finish(polled.operation.outcome()))
+    })
 }

@@ -5,8 +5,10 @@ use std::mem;
 use std::time::Duration;
 
 use super::status::Counter;
-use super::{Channel, Locked, Timer};
+use super::weights::Weights;
+use super::{Channel, Locked, State, Timer};
 use crate::queue::{Backlog, Inline, Producer, Ring};
+use crate::wait::Direction::Recv;
 
 /// The tag comes first, next to the lock.
 #[repr(u8)]
@@ -182,9 +184,33 @@ impl<T> Buffer<T> {
 }
 
 impl<T> Channel<T> {
+    /// Whether one more value can be stored without allocating.
+    #[inline]
+    pub(super) fn has_storage(&self, state: &mut State<T>) -> bool {
+        state.buffer.len();
+        state.buffer.vacant() > 0 && self.weights().is_none_or(Weights::has_storage)
+    }
+
+    /// Pushes a value for which there is storage, and tells the observers.
+    #[inline]
+    pub(super) fn push_weighed(&self, state: &mut State<T>, value: T, weight: usize) {
+        state.waiters.announce(Recv);
+        state.buffer.push(value, &self.counts);
+        self.weights().inspect(|weights| weights.push(weight));
+    }
+
+    /// Must follow every pop on a channel that may be bounded by weight.
+    #[inline]
+    pub(super) fn pop_weights(&self, count: usize) {
+        self.weights().inspect(|weights| weights.pop(count));
+    }
+
     /// Unlocks a channel whose storage is full, and gives it more. Another thread may be quicker.
     #[cold]
     pub(super) fn grow(&self, state: Locked<'_, T>) {
+        if let Some(weights) = self.weights().filter(|weights| !weights.has_storage()) {
+            return self.grow_weights(state, weights);
+        }
         let (slots, capacity) = (state.buffer.slots(), self.status.capacity());
         let is_inline = matches!(state.buffer, Buffer::Inline(_));
         drop(state);
@@ -197,7 +223,7 @@ impl<T> Channel<T> {
     }
 
     /// An argument is dropped after a local, so an unused `producer` is freed outside the lock.
-    fn move_to_queue(&self, mut producer: Producer<T>) {
+    pub(super) fn move_to_queue(&self, mut producer: Producer<T>) {
         let mut state = self.lock();
         if let Buffer::Inline(inline) = &mut state.buffer
             && !self.status.is_closed()
@@ -227,8 +253,17 @@ impl<T> Channel<T> {
     /// Frees the rings that a pop under the channel's lock has left behind.
     #[inline]
     pub(super) fn free_spent_rings(&self) {
-        if let Some(queue) = self.queue.get() {
+        if let Some(queue) = self.queue.get().filter(|queue| queue.has_spent_rings())
+            && !self.is_preallocated()
+        {
             queue.free_spent_rings();
         }
+    }
+
+    /// The same where there may be weights.
+    pub(super) fn free_all_spent_rings(&self) {
+        self.free_spent_rings();
+        let weights = self.weights().filter(|it| it.queue.has_spent_rings());
+        weights.inspect(|weights| weights.queue.free_spent_rings());
     }
 }

@@ -2,18 +2,24 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
-use std::time::Instant;
+use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use super::{Control, Endpoint, Packet, SharedValue, Status, TryError};
 use crate::sync::{SpinBudget, SpinRecord};
-use crate::wait::{Description, Direction, Kind, Operation, Polled, Turn, WaitKey, Waiter};
+use crate::wait::{Description, Direction, Kind, Operation, Place, Turn, Waiter};
 
 /// Where a call keeps its value.
 pub(crate) trait Slot<V> {
     fn has_value(&self) -> bool;
 
     fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R;
+
+    /// Whether another value has been put there since this was last asked.
+    #[inline(always)]
+    fn is_new(&mut self) -> bool {
+        false
+    }
 
     /// What to leave with the channel while the call waits.
     fn offer(&mut self) -> Option<Packet<V>> {
@@ -45,22 +51,36 @@ impl<V> Slot<V> for &mut Option<V> {
     }
 }
 
-impl<V> Slot<V> for Arc<SharedValue<V>> {
+/// One arm's share in a value that other arms may offer too.
+pub(crate) struct Share<V> {
+    pub(crate) value: Arc<SharedValue<V>>,
+    refills: usize,
+}
+
+impl<V> Share<V> {
+    pub(crate) fn of(value: &Arc<SharedValue<V>>) -> Self {
+        Self {
+            value: value.clone(),
+            refills: 0,
+        }
+    }
+}
+
+impl<V> Slot<V> for Share<V> {
     fn has_value(&self) -> bool {
-        self.is_present()
+        self.value.is_present()
+    }
+
+    fn is_new(&mut self) -> bool {
+        std::mem::replace(&mut self.refills, self.value.refills()) != self.refills
     }
 
     fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R {
-        let mut value = self.replace(None);
-        let result = action(&mut value);
-        if value.is_some() {
-            self.replace(value);
-        }
-        result
+        self.value.with_value(action)
     }
 
     fn offer(&mut self) -> Option<Packet<V>> {
-        Some(Packet::Shared(self.clone()))
+        Some(Packet::Shared(self.value.clone()))
     }
 }
 
@@ -84,14 +104,14 @@ pub(crate) trait Arm: Operation {
 pub(crate) struct Call<H, S, const SENDS: bool> {
     pub(crate) channel: H,
     pub(crate) slot: S,
-    pub(super) key: Option<WaitKey>,
+    pub(super) place: Place,
     outcome: Result<(), TryError>,
 }
 
 pub(crate) type SendCall<H, S> = Call<H, S, true>;
 pub(crate) type RecvCall<H> = Call<H, Option<ValueOf<H>>, false>;
 
-type ValueOf<H> = <<H as Deref>::Target as Endpoint>::Value;
+pub(super) type ValueOf<H> = <<H as Deref>::Target as Endpoint>::Value;
 
 impl<H, S, const SENDS: bool> Call<H, S, SENDS> {
     const DIRECTION: Direction = if SENDS {
@@ -105,7 +125,7 @@ impl<H, S, const SENDS: bool> Call<H, S, SENDS> {
         Self {
             channel,
             slot,
-            key: None,
+            place: Place::default(),
             outcome: Err(TryError::NotReady),
         }
     }
@@ -138,11 +158,14 @@ where
 {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn try_complete(&mut self, turn: Turn) -> bool {
-        let (channel, key) = (&*self.channel, &mut self.key);
+        let (channel, place) = (&*self.channel, &mut self.place);
         let outcome = if SENDS {
-            (self.slot).with_value(|value| channel.try_send(value, key, turn))
+            if self.slot.is_new() {
+                place.weight = 0;
+            }
+            (self.slot).with_value(|value| channel.try_send(value, place, turn))
         } else {
-            let received = channel.try_recv(key, turn);
+            let received = channel.try_recv(&mut place.key, turn);
             received.map(|value| self.slot.with_value(|slot| *slot = Some(value)))
         };
         self.conclude(outcome)
@@ -150,7 +173,7 @@ where
 
     #[inline]
     fn looks_ready(&self) -> bool {
-        self.channel.looks_ready(Self::DIRECTION)
+        self.channel.looks_ready(Self::DIRECTION, self.place.weight)
     }
 
     fn is_idle(&self) -> bool {
@@ -177,6 +200,10 @@ where
         self.slot.with_value(spin) && self.conclude(Ok(())) || self.try_complete(Turn::InOrder)
     }
 
+    fn note_spin(&self, duration: Duration) {
+        self.status().wait_times[Self::DIRECTION as usize].add_spin(duration);
+    }
+
     #[inline(always)]
     fn spin_in_poll(&mut self) -> bool {
         self.spin_record().should_spin() && self.spin_and_record()
@@ -185,7 +212,8 @@ where
     #[inline]
     fn cancel(&mut self) -> bool {
         let mut value = None;
-        let is_done = (self.key.take()).is_some_and(|key| self.channel.cancel(key, &mut value));
+        let is_done =
+            (self.place.key.take()).is_some_and(|key| self.channel.cancel(key, &mut value));
         if value.is_some() {
             self.slot.with_value(|slot| *slot = value);
         }
@@ -194,7 +222,7 @@ where
 
     fn describe(&self, description: &mut Description) {
         // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
-        if self.key.is_some() && !self.status().is_timer() {
+        if self.place.key.is_some() && !self.status().is_timer() {
             (description.operations).push((self.status().id(), Self::DIRECTION));
         }
     }
@@ -217,17 +245,17 @@ where
     #[inline(always)]
     fn is_live(&self) -> bool {
         // A registered send of the select macros may have left its value with the channel.
-        !SENDS || self.slot.has_value() || self.key.is_some() && self.is_rendezvous()
+        !SENDS || self.slot.has_value() || self.place.key.is_some() && self.is_rendezvous()
     }
 
     fn version(&self) -> Option<u64> {
-        self.channel.version(Self::DIRECTION)
+        self.channel.version(Self::DIRECTION, self.place.weight)
     }
 
     #[inline(always)]
     fn register_waiter(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
-        if waiter.kind == Kind::Notify && self.key.is_none() && self.status().is_buffer() {
-            self.key = Some(self.channel.register_task(Self::DIRECTION, waiter.waker));
+        if waiter.kind == Kind::Notify && self.place.key.is_none() && self.status().is_buffer() {
+            self.place.key = Some(self.channel.register_task(Self::DIRECTION, waiter.waker));
             return None;
         }
         self.register_with_offer(waiter)
@@ -246,69 +274,62 @@ where
 
     #[inline(never)]
     fn spin_and_record(&mut self) -> bool {
-        let has_paid = self.spin(&mut SpinBudget::for_poll());
+        let mut budget = SpinBudget::for_poll();
+        let has_paid = self.spin(&mut budget);
+        budget.spent().inspect(|&spent| self.note_spin(spent));
         self.spin_record().note(has_paid);
         has_paid
     }
 
     #[inline(never)]
     fn register_with_offer(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
-        let offers = SENDS && self.key.is_none() && self.status().keeps_value_of(waiter.kind);
+        let offers = SENDS && self.place.key.is_none() && self.status().keeps_value_of(waiter.kind);
         let offer = if offers { self.slot.offer() } else { None };
-        (self.channel).register(Self::DIRECTION, &mut self.key, waiter, offer)
+        (self.channel).register(Self::DIRECTION, &mut self.place, waiter, offer)
     }
 }
 
-/// The state of an async send.
-pub(crate) struct Sending<H: Deref<Target: Endpoint>>(Polled<SendCall<H, Option<ValueOf<H>>>>);
+/// Makes an operation of a type that waits as its field `$call` does. The type supplies `attempt`, and
+/// `kind`, which says how to register given what the driver asks for.
+macro_rules! wait_as {
+    ($call:ident, impl[$($generics:tt)*] $operation:ty) => {
+        impl<$($generics)*> $crate::wait::Operation for $operation {
+            #[inline]
+            fn try_complete(&mut self, turn: Turn) -> bool {
+                self.attempt(turn)
+            }
 
-/// The state of an async receive.
-pub(crate) struct Receiving<H: Deref<Target: Endpoint>>(Polled<RecvCall<H>>);
+            #[inline]
+            fn looks_ready(&self) -> bool {
+                self.$call.looks_ready()
+            }
 
-impl<H: Deref<Target: Endpoint>> Sending<H> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(channel: H, value: ValueOf<H>, kind: Kind) -> Self {
-        Self(Polled::new(Call::new(channel, Some(value)), kind))
-    }
+            fn is_idle(&self) -> bool {
+                self.$call.is_idle()
+            }
 
-    #[inline]
-    pub(crate) fn channel(&self) -> &H::Target {
-        &self.0.operation.channel
-    }
+            fn is_rendezvous(&self) -> bool {
+                self.$call.is_rendezvous()
+            }
 
-    /// Fails, with the value, if the channel is closed.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), ValueOf<H>>> {
-        match self.0.operation.outcome {
-            Err(TryError::NotReady) => ready!(self.0.poll(cx)),
-            Err(TryError::Closed) => panic!("polled after it failed"),
-            Ok(()) => {}
+            #[inline]
+            fn register(&mut self, waker: &std::task::Waker, kind: Kind) -> Option<std::time::Instant> {
+                self.$call.register(waker, self.kind(kind))
+            }
+
+            fn cancel(&mut self) -> bool {
+                self.$call.cancel()
+            }
+
+            fn describe(&self, description: &mut $crate::wait::Description) {
+                self.$call.describe(description);
+            }
+
+            fn note_spin(&self, duration: std::time::Duration) {
+                self.$call.note_spin(duration);
+            }
         }
-        Poll::Ready(self.0.operation.slot.take().map_or(Ok(()), Err))
-    }
-
-    /// The value, unless it has been delivered.
-    pub(crate) fn cancel(&mut self) -> Option<ValueOf<H>> {
-        self.0.cancel();
-        self.0.operation.slot.take()
-    }
+    };
 }
 
-impl<H: Deref<Target: Endpoint>> Receiving<H> {
-    #[inline(always)]
-    pub(crate) fn new(channel: H, kind: Kind) -> Self {
-        Self(Polled::new(Call::new(channel, None), kind))
-    }
-
-    /// May be polled again for the next value. `closed` makes the error.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn poll<E>(
-        &mut self,
-        cx: &mut Context<'_>,
-        closed: impl FnOnce(&H::Target) -> E,
-    ) -> Poll<Result<ValueOf<H>, E>> {
-        ready!(self.0.poll(cx));
-        let call = &mut self.0.operation;
-        Poll::Ready(call.slot.take().ok_or_else(|| closed(&call.channel)))
-    }
-}
+pub(super) use wait_as;

@@ -1,4 +1,4 @@
-//! Closing a channel, waiting for that, and changing its capacity.
+//! Closing a channel, and waiting for that.
 
 use std::error::Error;
 use std::mem;
@@ -6,9 +6,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::buffer::Buffer;
-use super::{Channel, Control, Flavour};
-use crate::error::{Cause, ChannelError, SenderPanicked};
-use crate::wait::{WaitKey, poll_budget, spend_budget};
+use super::{Channel, Control, Status, TryError};
+use crate::error::{Cause, SenderPanicked};
+use crate::wait::{
+    Direction, Ending, WaitKey, current_actor, current_member, poll_budget, spend_budget,
+};
 
 /// What becomes of the buffered values when a channel closes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,14 +45,21 @@ impl<T> Channel<T> {
             mut cause,
             leftovers,
         } = closing;
-        // Asking a cause for its type runs no user code: `Error::type_id` cannot be overridden.
-        let yields = |recorded: &Cause| recorded.is::<SenderPanicked>();
+        let notes = cause.is_some().then(|| self.make_notes());
         let mut state = self.lock();
-        if cause.is_some() && state.cause.as_ref().is_none_or(yields) {
-            mem::swap(&mut state.cause, &mut cause);
-            self.status.set_has_cause();
-        }
         let was_open = !self.status.is_closed();
+        let has_new_cause = notes.is_some_and(|notes| {
+            let mut recorded = notes.cause.lock();
+            // Asking a cause for its type runs no user code: `Error::type_id` cannot be overridden.
+            let yields = recorded.as_ref().is_none_or(Cause::is::<SenderPanicked>);
+            if yields {
+                mem::swap(&mut *recorded, &mut cause);
+            }
+            yields
+        });
+        if was_open || has_new_cause {
+            self.status.closer.set(current_actor());
+        }
         state.waiters.announce_close();
         self.status.set_closed();
         if let Buffer::Timer(timer) = &mut state.buffer {
@@ -61,6 +70,7 @@ impl<T> Channel<T> {
         let _discarded = discards.then(|| {
             let (count, values) = state.buffer.clear(&self.counts);
             self.status.discarded.add(count);
+            self.weights().inspect(|weights| weights.clear());
             values
         });
         match state.waiters.are_all_awake() {
@@ -72,33 +82,48 @@ impl<T> Channel<T> {
 
     pub(super) fn cause(&self) -> Option<Cause> {
         self.snapshot();
-        (self.status.has_cause()).then(|| self.state.lock().cause.clone())?
+        let cause = self.notes()?.cause.lock().clone();
+        // It may be from a close that is still in progress.
+        self.state.wait_until_free();
+        cause
     }
 
     #[cold]
     pub(super) fn note_sender_panic(&self) {
-        let mut cause = Some(Cause::new(Box::new(SenderPanicked)));
-        let mut state = self.state.lock();
-        if state.cause.is_none() {
-            mem::swap(&mut state.cause, &mut cause);
-            self.status.set_has_cause();
+        // A task's group learns of the panic first hand, if the task does not recover from it.
+        if current_member().is_some_and(|member| member.owns(self.status.id())) {
+            return;
+        }
+        let (notes, mut cause) = (
+            self.make_notes(),
+            Some(Cause::new(Box::new(SenderPanicked))),
+        );
+        let _state = self.state.lock();
+        let mut recorded = notes.cause.lock();
+        if recorded.is_none() {
+            mem::swap(&mut *recorded, &mut cause);
         }
     }
 
-    pub(super) fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
-        let fixed = match self.status.flavour {
-            Flavour::Bounded if capacity == 0 => return Err(ChannelError::zero_capacity()),
-            Flavour::Bounded => {
-                let state = self.lock();
-                self.status.set_capacity(capacity);
-                self.unlock(state);
-                return Ok(());
-            }
-            Flavour::Unbounded => &"an unbounded channel",
-            Flavour::Rendezvous => &"an unbuffered channel",
-            Flavour::Timer | Flavour::Never => &"a timer",
-        };
-        Err(ChannelError::fixed_capacity(fixed))
+    /// The error of a call that found the channel closed. No lock may be held.
+    #[inline]
+    pub(super) fn closed(&self, direction: Direction) -> TryError {
+        self.status.report_closed(Some(direction));
+        TryError::Closed
+    }
+}
+
+impl Status {
+    /// Tells the current task's group, which works out from that whose failure came first.
+    #[inline(never)]
+    pub(super) fn report_closed(&self, direction: Option<Direction>) {
+        if let Some(member) = current_member() {
+            member.saw_closed(Ending {
+                channel: self.id(),
+                direction,
+                closer: self.closer.get(),
+            });
+        }
     }
 }
 
@@ -122,7 +147,7 @@ impl<C: Control + ?Sized> Future for AwaitClosed<'_, C> {
             return Poll::Pending;
         };
         ready!(poll_budget(cx));
-        if channel.snapshot().is_closed {
+        if channel.is_closed() {
             spend_budget(cx);
             return Poll::Ready(());
         }

@@ -7,19 +7,25 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::observe::Snapshot;
-use super::{Channel, Closing, Packet, Stats, Status, TryError};
+use super::{Channel, Closing, Notes, Packet, Stats, Status, TryError};
 use crate::error::{Cause, ChannelError};
 use crate::sync::{AtomicUsize, SpinBudget};
-use crate::wait::{Direction, Turn, Wait, WaitKey, Waiter};
+use crate::wait::{
+    Direction, LoopEnd, Place, Sleeper, Turn, Wait, WaitKey, Waiter, current_member,
+};
 
 /// The calls that do not name the element type.
 pub(crate) trait Control {
     fn status(&self) -> &Status;
     fn handles(&self, side: Direction) -> &AtomicUsize;
     fn snapshot(&self) -> Snapshot;
-    fn looks_ready(&self, direction: Direction) -> bool;
-    fn version(&self, direction: Direction) -> Option<u64>;
+    fn looks_ready(&self, direction: Direction, weight: usize) -> bool;
+    fn version(&self, direction: Direction, weight: usize) -> Option<u64>;
     fn stats(&self) -> Stats;
+    fn is_closed(&self) -> bool;
+    fn sleepers(&self) -> Vec<Sleeper>;
+    fn notes(&self) -> Option<&Notes>;
+    fn make_notes(&self) -> &Notes;
     fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError>;
     fn close(&self, closing: Closing) -> bool;
     fn cause(&self) -> Option<Cause>;
@@ -30,7 +36,15 @@ pub(crate) trait Control {
 
     /// Closing is for good, so a channel that is open now was open when it was found ready.
     fn is_ready_and_open(&self, direction: Direction) -> bool {
-        self.version(direction).is_none() && !self.snapshot().is_closed
+        self.version(direction, 1).is_none() && !self.snapshot().is_closed
+    }
+
+    /// Whether a loop that has found the channel ended may end; see `Member::end_loop`.
+    #[cold]
+    fn end_loop(&self, can_pend: bool) -> LoopEnd {
+        current_member().map_or(LoopEnd::Finish, |member| {
+            member.end_loop(self.status().id(), can_pend)
+        })
     }
 
     fn closed_error(&self) -> ChannelError {
@@ -56,7 +70,7 @@ pub(crate) trait Endpoint: Control {
     fn try_send(
         &self,
         value: &mut Option<Self::Value>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError>;
     fn send_some(&self, values: &mut VecDeque<Self::Value>);
@@ -72,7 +86,7 @@ pub(crate) trait Endpoint: Control {
     fn register(
         &self,
         direction: Direction,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         waiter: Waiter<'_>,
         offer: Option<Packet<Self::Value>>,
     ) -> Option<Instant>;
@@ -100,12 +114,29 @@ impl<T> Control for Channel<T> {
         self.snapshot()
     }
 
-    fn looks_ready(&self, direction: Direction) -> bool {
-        self.looks_ready(direction)
+    fn looks_ready(&self, direction: Direction, weight: usize) -> bool {
+        self.looks_ready(direction, weight)
     }
 
-    fn version(&self, direction: Direction) -> Option<u64> {
-        self.version(direction)
+    fn version(&self, direction: Direction, weight: usize) -> Option<u64> {
+        self.version(direction, weight)
+    }
+
+    fn is_closed(&self) -> bool {
+        self.is_closed()
+    }
+
+    fn sleepers(&self) -> Vec<Sleeper> {
+        self.sleepers()
+    }
+
+    #[inline]
+    fn notes(&self) -> Option<&Notes> {
+        self.notes()
+    }
+
+    fn make_notes(&self) -> &Notes {
+        self.make_notes()
     }
 
     fn stats(&self) -> Stats {
@@ -152,10 +183,10 @@ impl<T> Endpoint for Channel<T> {
     fn try_send(
         &self,
         value: &mut Option<T>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
-        self.try_send(value, key, turn)
+        self.try_send(value, place, turn)
     }
 
     fn send_some(&self, values: &mut VecDeque<T>) {
@@ -184,11 +215,11 @@ impl<T> Endpoint for Channel<T> {
     fn register(
         &self,
         direction: Direction,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         waiter: Waiter<'_>,
         offer: Option<Packet<T>>,
     ) -> Option<Instant> {
-        self.register(direction, key, waiter, offer)
+        self.register(direction, place, waiter, offer)
     }
 
     fn cancel(&self, key: WaitKey, value: &mut Option<T>) -> bool {

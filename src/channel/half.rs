@@ -5,9 +5,9 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::thread;
 
-use super::{Closing, Control, Leftovers};
+use super::{Closing, Control, Leftovers, Notes};
 use crate::sync::{AtomicUsize, Ordering};
-use crate::wait::Direction;
+use crate::wait::{Direction, current_member};
 
 pub(crate) type SendHalf<C> = Half<C, true>;
 pub(crate) type RecvHalf<C> = Half<C, false>;
@@ -19,6 +19,12 @@ pub(crate) struct Half<C: Control + ?Sized, const SENDS: bool> {
 }
 
 impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
+    const SIDE: Direction = if SENDS {
+        Direction::Send
+    } else {
+        Direction::Recv
+    };
+
     /// A half that the channel has already counted.
     #[inline]
     pub(super) fn counted(channel: Arc<C>) -> Self {
@@ -54,11 +60,7 @@ impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
 
     #[inline]
     fn count(channel: &C) -> &AtomicUsize {
-        channel.handles(if SENDS {
-            Direction::Send
-        } else {
-            Direction::Recv
-        })
+        channel.handles(Self::SIDE)
     }
 }
 
@@ -86,6 +88,11 @@ impl<C: Control + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
         }
         if self.reports_panic && thread::panicking() {
             self.note_sender_panic();
+        }
+        if self.notes().is_some_and(Notes::is_watched)
+            && let Some(member) = current_member()
+        {
+            member.dropping(self.status().id(), Self::SIDE);
         }
         // AcqRel pairs with the same in other halves: all that they did comes before the close.
         if Self::count(self).fetch_sub(1, Ordering::AcqRel) == 1 {

@@ -18,11 +18,15 @@
 mod batch;
 mod buffer;
 mod call;
+mod capacity;
 mod close;
 mod endpoint;
+mod extras;
+mod future;
 mod half;
 mod observe;
 mod packet;
+mod permit;
 mod recv;
 mod register;
 mod rendezvous;
@@ -30,24 +34,32 @@ mod send;
 mod slot;
 mod status;
 mod timer;
+mod wait_time;
 mod waiting;
+mod weights;
+mod window;
 
 use std::sync::Arc;
 
 pub(crate) use self::batch::{recv_many, recv_many_async, send_many, send_many_async};
 use self::buffer::{Buffer, Counts};
-pub(crate) use self::call::{Arm, Call, Receiving, RecvCall, SendCall, Sending, Slot};
+pub(crate) use self::call::{Arm, Call, RecvCall, SendCall, Share};
 pub(crate) use self::close::{Closing, Leftovers, closed_async};
 pub(crate) use self::endpoint::{Control, Endpoint, force_send};
+use self::extras::Extras;
+pub(crate) use self::extras::Notes;
+pub(crate) use self::future::{Receiving, Sending};
 pub(crate) use self::half::{Half, RecvHalf, SendHalf};
 pub use self::observe::Stats;
 pub(crate) use self::packet::{ErasedValue, Packet, SharedValue};
+pub(crate) use self::permit::Reserving;
 use self::slot::Seats;
 pub(crate) use self::status::{Flavour, Status};
 pub(crate) use self::timer::Timer;
-use crate::error::Cause;
+pub(crate) use self::window::{fill, fill_async};
 use crate::queue::{Inline, Queue};
 use crate::sync::{AtomicUsize, Guard, Lock, OnceLock};
+use crate::value::Origin;
 use crate::wait::Waiters;
 
 /// Why no value moved.
@@ -73,6 +85,7 @@ pub(crate) struct Channel<T> {
     status: Status,
     /// Set once the buffer has outgrown its inline slots.
     queue: OnceLock<Arc<Queue<T>>>,
+    extras: OnceLock<Box<Extras<T>>>,
 }
 
 #[repr(C)]
@@ -81,7 +94,6 @@ struct State<T> {
     waiters: Waiters,
     /// By a waiter's key: the value that it offers, or has been handed.
     packets: Vec<Option<Packet<T>>>,
-    cause: Option<Cause>,
 }
 
 type Locked<'a, T> = Guard<'a, State<T>>;
@@ -97,6 +109,33 @@ impl<T> Channel<T> {
         };
         let status = Status::new(flavour, capacity.unwrap_or(usize::MAX));
         let channel = Self::new(status, Buffer::Inline(Inline::new()));
+        Self::halves(channel)
+    }
+
+    /// As `open`, for a channel that may be bounded by weight, or have a cloneable element type.
+    pub(crate) fn open_with(
+        capacity: Option<usize>,
+        weigh: Option<fn(&T) -> usize>,
+        origin: Option<&'static Origin>,
+    ) -> (SendHalf<Self>, RecvHalf<Self>) {
+        // With no buffer there is nothing to weigh.
+        let weighted = weigh.zip(capacity).filter(|&(_, limit)| limit > 0);
+        let halves = match weighted {
+            None => Self::open(capacity),
+            Some((_, limit)) => {
+                let status = Status::new(Flavour::Weighted, limit);
+                Self::halves(Self::new(status, Buffer::Inline(Inline::new())))
+            }
+        };
+        if weighted.is_some() || origin.is_some() {
+            let extras = Extras::new(weighted.map(|(weigh, _)| weigh), origin);
+            halves.0.extras.get_or_init(|| extras);
+        }
+        halves
+    }
+
+    #[inline(always)]
+    fn halves(channel: Arc<Self>) -> (SendHalf<Self>, RecvHalf<Self>) {
         let sender = SendHalf::counted(channel.clone());
         (sender, RecvHalf::counted(channel))
     }
@@ -123,10 +162,10 @@ impl<T> Channel<T> {
                 buffer,
                 waiters: Waiters::default(),
                 packets: Vec::new(),
-                cause: None,
             }),
             status,
             queue: OnceLock::new(),
+            extras: OnceLock::new(),
         })
     }
 

@@ -1,9 +1,12 @@
 //! Looking at a channel without holding it up.
 
-use super::{Channel, Flavour};
+use std::time::Duration;
+
+use super::weights::fits;
+use super::{Channel, Flavour, Notes};
 use crate::sync::{Ordering, fence, spin_loop};
 use crate::wait::Direction::{self, Recv, Send};
-use crate::wait::{ArmRef, Turn};
+use crate::wait::{ArmRef, Sleeper, Turn, current_member};
 
 /// What a channel has carried, and who is waiting on it.
 ///
@@ -26,6 +29,15 @@ pub struct Stats {
     pub waiting_senders: usize,
     /// Threads, tasks and select arms waiting to receive.
     pub waiting_receivers: usize,
+    /// How long senders have waited for room or for a receiver, added up over all of them, the waits
+    /// in progress included.
+    ///
+    /// Sleeps are timed by the system's coarse clock, so one may be off by a few milliseconds either
+    /// way, and many add up to the right total. The idle arms of a long
+    /// [`Select`](crate::Select) do not count, and nothing does on WebAssembly.
+    pub send_wait: Duration,
+    /// The same for receivers that waited for a value.
+    pub recv_wait: Duration,
 }
 
 /// A channel at one instant.
@@ -38,8 +50,9 @@ pub(crate) struct Snapshot {
     /// `usize::MAX` if unbounded.
     pub(crate) capacity: usize,
     pub(crate) is_closed: bool,
-    /// Whether a sender, and whether a receiver, is asleep.
-    has_sleepers: [bool; 2],
+    reserved: u64,
+    /// The total weight, if that is what the capacity limits.
+    weight: Option<u64>,
 }
 
 impl Snapshot {
@@ -50,7 +63,15 @@ impl Snapshot {
 
     #[inline]
     pub(crate) fn is_full(self) -> bool {
-        self.len() >= self.capacity
+        !self.has_room_for(1)
+    }
+
+    #[inline]
+    fn has_room_for(self, weight: usize) -> bool {
+        match self.weight {
+            None => self.len() < self.capacity.saturating_sub(self.reserved as usize),
+            Some(total) => fits(weight.max(1), total.into(), self.capacity),
+        }
     }
 }
 
@@ -79,12 +100,16 @@ impl<T> Channel<T> {
                 changes: self.status.changes.get(),
                 capacity: self.status.capacity(),
                 is_closed: self.status.is_closed(),
-                has_sleepers: [Send, Recv].map(|side| self.status.has_sleepers(side)),
+                reserved: self.status.reserved.get(),
+                weight: self.weights().map(|weights| weights.total.get()),
             };
             let longest = snapshot.pushed.saturating_sub(popped_before);
             if self.state.is_free_since(sequence) {
                 return snapshot;
-            } else if snapshot.len() as u64 > FAR && longest + FAR < snapshot.capacity as u64 {
+            } else if snapshot.len() as u64 > FAR
+                && longest + snapshot.reserved + FAR < snapshot.capacity as u64
+                && snapshot.weight.is_none()
+            {
                 // It may show part of a call, which must be over before the caller acts on that.
                 self.state.wait_until_free();
                 return snapshot;
@@ -107,28 +132,83 @@ impl<T> Channel<T> {
 
     /// A hint, cheap enough to spin on, that a newcomer would not have to wait.
     #[inline]
-    pub(super) fn looks_ready(&self, direction: Direction) -> bool {
+    pub(super) fn looks_ready(&self, direction: Direction, weight: usize) -> bool {
         let len = self.approximate_len();
         let available = match direction {
-            Send => self.status.capacity().saturating_sub(len),
+            Send => match self.weights() {
+                None => self.status.unreserved().saturating_sub(len),
+                Some(weights) => {
+                    fits(weight, weights.total.get().into(), self.status.capacity()).into()
+                }
+            },
             Recv => len,
         };
         available > self.status.queued(direction) || self.status.is_closed()
     }
 
     /// `Some` only if not even a `try_` call could complete. Versions never decrease, and two equal
-    /// ones prove that none could at any time between them.
-    pub(super) fn version(&self, direction: Direction) -> Option<u64> {
+    /// ones prove that none could at any time between them. `weight` is that of the value to send.
+    pub(super) fn version(&self, direction: Direction, weight: usize) -> Option<u64> {
+        self.catch_up_with_task();
         let now = self.snapshot();
         let (is_ready, moved) = match direction {
             _ if self.status.is_rendezvous() => {
-                let may_have_partner = now.has_sleepers[1 - direction as usize];
+                let may_have_partner = self.status.has_sleepers(direction.opposite());
                 (may_have_partner && self.has_partner(direction), now.pushed)
             }
-            Send => (!now.is_full() || self.status.is_timer(), now.popped),
+            Send => (
+                !now.has_room_for(weight) || self.status.is_timer(),
+                now.popped,
+            ),
             Recv => (now.len() > 0, now.pushed),
         };
         (!is_ready && !now.is_closed).then_some(moved + now.changes)
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.catch_up_with_task();
+        let is_closed = self.snapshot().is_closed;
+        if is_closed {
+            self.status.report_closed(None);
+        }
+        is_closed
+    }
+
+    /// A group holds back the handles that its task drops, but not from that task itself.
+    #[inline]
+    fn catch_up_with_task(&self) {
+        if self.notes().is_some_and(Notes::is_watched)
+            && let Some(member) = current_member()
+        {
+            member.asking(self.status.id());
+        }
+    }
+
+    pub(super) fn sleepers(&self) -> Vec<Sleeper> {
+        let mut sleepers = Vec::new();
+        loop {
+            let state = self.state.lock();
+            let count = state.waiters.len();
+            if count <= sleepers.capacity() {
+                sleepers.extend(state.waiters.sleepers());
+                return sleepers;
+            }
+            drop(state);
+            sleepers.reserve(count);
+        }
+    }
+
+    fn wait_time(&self, side: Direction) -> Duration {
+        let time = &self.status.wait_times[side as usize];
+        let streams = || usize::from(side == Recv) * self.status.sleeping_streams();
+        loop {
+            let sequence = self.state.wait_until_free();
+            let (balance, sleepers) = (time.balance(), self.status.asleep(side) + streams());
+            if self.state.is_free_since(sequence) {
+                return time.total(balance, sleepers);
+            }
+            spin_loop();
+        }
     }
 
     /// Whether somebody waits at this rendezvous with whom a `try_` call would complete.
@@ -162,6 +242,8 @@ impl<T> Channel<T> {
             receivers: handles(Recv),
             waiting_senders: waiting(Send),
             waiting_receivers: waiting(Recv),
+            send_wait: self.wait_time(Send),
+            recv_wait: self.wait_time(Recv),
         }
     }
 }

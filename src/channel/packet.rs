@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::sync::Lock;
 
@@ -39,6 +39,8 @@ pub(crate) struct SharedValue<T> {
     value: Lock<Option<T>>,
     /// Apart from the value, so that a probe can hold it without knowing `T`.
     pub(crate) is_present: Arc<AtomicBool>,
+    /// Tells an arm that has weighed the value that there is another.
+    refills: AtomicUsize,
 }
 
 impl<T> SharedValue<T> {
@@ -46,6 +48,7 @@ impl<T> SharedValue<T> {
         Self {
             value: Lock::new(Some(value)),
             is_present: Arc::new(AtomicBool::new(true)),
+            refills: AtomicUsize::new(0),
         }
     }
 
@@ -60,6 +63,29 @@ impl<T> SharedValue<T> {
     pub(crate) fn replace(&self, value: Option<T>) -> Option<T> {
         self.is_present.store(value.is_some(), Ordering::Relaxed);
         mem::replace(&mut self.value.lock(), value)
+    }
+
+    /// Returns the value that it replaces.
+    pub(crate) fn refill(&self, value: T) -> Option<T> {
+        // Relaxed, here and below: only the select's own thread uses the count.
+        self.refills
+            .store(self.refills().wrapping_add(1), Ordering::Relaxed);
+        self.replace(Some(value))
+    }
+
+    #[inline]
+    pub(super) fn refills(&self) -> usize {
+        self.refills.load(Ordering::Relaxed)
+    }
+
+    /// Lends the value, if there is one, to `action`, which may take it.
+    pub(crate) fn with_value<R>(&self, action: impl FnOnce(&mut Option<T>) -> R) -> R {
+        let mut value = self.replace(None);
+        let result = action(&mut value);
+        if value.is_some() {
+            self.replace(value);
+        }
+        result
     }
 }
 

@@ -83,7 +83,7 @@ impl<T> Channel<T> {
             let mut frees_slot = false;
             let value = buffer.pop(&self.counts, |len| {
                 // After a shrink there may be more values than the capacity.
-                frees_slot = len <= self.status.capacity();
+                frees_slot = len <= self.status.unreserved();
                 waiters.is_plain_turn(Recv, *key, len).into()
             });
             if let Some(value) = value {
@@ -114,6 +114,7 @@ impl<T> Channel<T> {
             buffer, waiters, ..
         } = &mut *state;
         let value = buffer.pop(&self.counts, |len| waiters.share(Recv, *key, turn, len));
+        self.pop_weights(value.is_some().into());
         self.finish_recv(state, key, value)
     }
 
@@ -174,15 +175,17 @@ impl<T> Channel<T> {
             buffer, waiters, ..
         } = &mut *state;
         let share = |len| waiters.share(Recv, *key, turn, len);
+        let before = values.len();
         let has_moved = buffer.pop_many(values, limit, &self.counts, share);
+        self.pop_weights(values.len() - before);
         self.finish_recv(state, key, has_moved.then_some(()))
     }
 
     /// How many of `len` values the consumer may take without the channel's lock: those that are
-    /// not set aside for a waiter, unless each must wake a sender.
+    /// not set aside for a waiter, unless each must wake a sender or give up its weight.
     #[inline]
     fn allowance(&self, len: usize) -> usize {
-        if self.status.has_sleepers(Send) {
+        if self.status.has_sleepers(Send) || !self.status.is_buffer() {
             0
         } else {
             len.saturating_sub(self.status.queued(Recv))
@@ -192,7 +195,7 @@ impl<T> Channel<T> {
     /// A hint that spares a receive the lock. Whoever must be sure asks for the channel's version.
     #[inline(always)]
     fn looks_empty(&self) -> bool {
-        let is_empty = if self.status.is_buffer() {
+        let is_empty = if self.status.is_buffer() || self.status.flavour == Flavour::Weighted {
             self.approximate_len() == 0
         } else {
             self.status.flavour != Flavour::Timer
@@ -222,11 +225,10 @@ impl<T> Channel<T> {
     ) -> Result<R, TryError> {
         let is_over = received.is_some() || self.status.is_closed();
         self.unregister_and_serve(state, &mut key.take_if(|_| is_over));
-        self.free_spent_rings();
-        received.ok_or(if is_over {
-            TryError::Closed
-        } else {
-            TryError::NotReady
+        self.free_all_spent_rings();
+        received.ok_or_else(|| match is_over {
+            true => self.closed(Recv),
+            false => TryError::NotReady,
         })
     }
 }

@@ -7,7 +7,7 @@ use std::{iter, mem};
 use super::buffer::Buffer;
 use super::{Channel, Locked, Packet, State};
 use crate::wait::Direction::{self, Recv, Send};
-use crate::wait::{Kind, WaitKey, Waiter, wake};
+use crate::wait::{Kind, Place, WaitKey, Waiter, wake};
 
 impl<T> Channel<T> {
     /// The usual case: a task that needs nothing but a place in line at a buffer.
@@ -24,11 +24,11 @@ impl<T> Channel<T> {
         if SENDS {
             self.publish(&state);
         } else {
-            self.status.publish_queues(&state.waiters);
+            self.status.publish_queue(&state.waiters, Recv);
         }
         let len = state.buffer.len();
         let available = if SENDS {
-            self.status.capacity().saturating_sub(len)
+            self.status.unreserved().saturating_sub(len)
         } else {
             len
         };
@@ -44,10 +44,11 @@ impl<T> Channel<T> {
     pub(super) fn register(
         &self,
         direction: Direction,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         waiter: Waiter<'_>,
         offer: Option<Packet<T>>,
     ) -> Option<Instant> {
+        let key = &mut place.key;
         let (waker, kind) = (waiter.waker.clone(), waiter.kind);
         let arm = waiter.arm.filter(|_| key.is_none()).cloned();
         let needs_packet = offer.is_some()
@@ -62,7 +63,7 @@ impl<T> Channel<T> {
             }
             None => {
                 let own = state.waiters.insert(direction, kind, waker);
-                state.waiters.set_arm(own, arm);
+                state.waiters.annotate(own, arm, place.weight);
                 (own, true)
             }
         };
@@ -138,8 +139,8 @@ impl<T> Channel<T> {
         let waiters = &mut state.waiters;
         // The usual case: a task that has not had a turn has none to pass on.
         if waiters.are_plain() && waiters.is_asleep(key) && self.status.is_buffer() {
-            let _waker = waiters.remove_asleep(key);
-            self.status.publish_queues(waiters);
+            let (direction, _waker) = waiters.remove_asleep(key);
+            self.status.publish_queue(waiters, direction);
             match waiters.has_excess() {
                 true => self.serve_and_unlock(state),
                 false => drop(state),
@@ -171,7 +172,7 @@ impl<T> Channel<T> {
         if let Some(returned) = packet.and_then(Packet::into_value) {
             *value = Some(returned);
         }
-        self.free_spent_rings();
+        self.free_all_spent_rings();
     }
 
     /// Locks, with storage for one more waiter if `is_new`, and for its packet if it needs one.

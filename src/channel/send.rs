@@ -9,7 +9,7 @@ use crate::queue::Producer;
 use crate::sync::pause;
 use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
 use crate::wait::Direction::{Recv, Send};
-use crate::wait::{Turn, Wait, WaitKey, block_on};
+use crate::wait::{Place, Turn, Wait, block_on};
 
 impl<T> Channel<T> {
     /// Sends on behalf of a thread. `refuse` makes the error, from the reason and the value.
@@ -24,17 +24,23 @@ impl<T> Channel<T> {
     ) -> Result<(), E> {
         if self.status.is_rendezvous() && wait.may_block() {
             // Going to the slot is an attempt in itself.
-            return self.send_waiting(TryError::NotReady, Some(value), wait, refuse);
+            return self.send_waiting(
+                TryError::NotReady,
+                Some(value),
+                Place::default(),
+                wait,
+                refuse,
+            );
         }
         let mut state = self.state.lock();
         if let Some(producer) = state.buffer.allowed_producer() {
             producer.push(value);
             return Ok(());
         }
-        let mut unsent = Some(value);
-        match self.send_locked(state, &mut unsent, &mut None, wait.paced_turn()) {
+        let (mut unsent, mut place) = (Some(value), Place::default());
+        match self.send_locked(state, &mut unsent, &mut place, wait.paced_turn()) {
             Ok(()) => Ok(()),
-            Err(error) => self.send_waiting(error, unsent, wait, refuse),
+            Err(error) => self.send_waiting(error, unsent, place, wait, refuse),
         }
     }
 
@@ -43,10 +49,12 @@ impl<T> Channel<T> {
         &self,
         error: TryError,
         mut unsent: Option<T>,
+        place: Place,
         wait: &Wait,
         refuse: impl FnOnce(TryError, T) -> E,
     ) -> Result<(), E> {
         let mut call = SendCall::new(self, &mut unsent);
+        call.place = place;
         let _ = call.conclude(Err(error)) || block_on(&mut call, *wait);
         match (call.outcome(), unsent) {
             (Err(error), Some(value)) => Err(refuse(error, value)),
@@ -54,24 +62,24 @@ impl<T> Channel<T> {
         }
     }
 
-    /// Takes the value only if it succeeds. `key` is the caller's own, if it has registered, and is
-    /// cleared once the call is over.
+    /// Takes the value only if it succeeds. A caller that has registered is unregistered once the
+    /// call is over.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn try_send(
         &self,
         value: &mut Option<T>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
         let mut state = self.state.lock();
         if let Some(producer) = state.buffer.allowed_producer() {
-            if key.is_none() {
+            if place.key.is_none() {
                 value.take().into_iter().for_each(|it| producer.push(it));
                 return Ok(());
             }
             producer.allow_none();
         }
-        self.send_locked(state, value, key, turn)
+        self.send_locked(state, value, place, turn)
     }
 
     /// The usual case without an allowance: the caller's turn has come, and all waiters are plain.
@@ -80,7 +88,7 @@ impl<T> Channel<T> {
         &'a self,
         mut state: Locked<'a, T>,
         value: &mut Option<T>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
         if let Some(duration) = state
@@ -91,16 +99,19 @@ impl<T> Channel<T> {
             state = self.pause(state, duration);
         }
         if self.status.is_open_buffer() && state.waiters.are_plain() {
-            let (room, vacant) = state.buffer.room(self.status.capacity());
+            let (room, vacant) = state.buffer.room(self.status.unreserved());
             if room == 0 {
                 return Err(TryError::NotReady);
-            } else if vacant > 0 && state.waiters.is_plain_turn(Send, *key, room) {
-                self.push(&mut state, value, room);
-                self.unlock_and_wake_next(state, key, Send, true);
+            } else if vacant > 0 && state.waiters.is_plain_turn(Send, place.key, room) {
+                if let Some(value) = value.take() {
+                    state.buffer.push(value, &self.counts);
+                }
+                state.grant_run(room - 1);
+                self.unlock_and_wake_next(state, &mut place.key, Send, true);
                 return Ok(());
             }
         }
-        self.send_in_general(state, value, key, turn)
+        self.send_in_general(state, value, place, turn)
     }
 
     #[inline(never)]
@@ -108,40 +119,52 @@ impl<T> Channel<T> {
         &'a self,
         mut state: Locked<'a, T>,
         value: &mut Option<T>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
+        let weights = self.weights();
         let room = loop {
-            if key.is_some_and(|key| state.waiters.is_done(key)) {
-                self.unregister(state, key, value);
+            if place.key.is_some_and(|key| state.waiters.is_done(key)) {
+                self.unregister(state, &mut place.key, value);
                 return Ok(());
-            } else if !self.status.is_open_buffer() {
-                return self.send_without_buffer(state, value, key, turn);
+            } else if self.status.refuses_sends() {
+                self.unregister(state, &mut place.key, value);
+                return Err(self.closed(Send));
+            } else if self.status.is_rendezvous() {
+                // A sender that has registered has left its value on offer.
+                return match place.key {
+                    Some(_) => Err(TryError::NotReady),
+                    None => self.send_to_receiver(state, value, turn),
+                };
             }
-            match state.buffer.room(self.status.capacity()) {
-                (1.., 0) => self.grow(state),
-                (room, _) => break room,
+            let capacity = self.status.unreserved();
+            let room = match weights {
+                None => capacity.saturating_sub(state.buffer.len()),
+                Some(weights) if place.weight == 0 => {
+                    drop(state);
+                    place.weight = value.as_ref().map_or(1, weights.weigh).max(1);
+                    state = self.lock();
+                    continue;
+                }
+                Some(weights) => weights.slots_for(place.weight, &state.waiters, capacity),
+            };
+            if room == 0 || self.has_storage(&mut state) {
+                break room;
             }
+            self.grow(state);
             state = self.lock();
         };
-        if state.waiters.share(Send, *key, turn, room) == 0 {
+        if state.waiters.share(Send, place.key, turn, room) == 0 {
             return Err(TryError::NotReady);
         }
-        state.waiters.announce(Recv);
-        self.push(&mut state, value, room);
-        self.unregister_and_serve(state, key);
-        Ok(())
-    }
-
-    /// Pushes, and lets later sends fill the rest of `room`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn push(&self, state: &mut State<T>, value: &mut Option<T>, room: usize) {
         if let Some(value) = value.take() {
-            state.buffer.push(value, &self.counts);
+            self.push_weighed(&mut state, value, place.weight);
         }
-        if let Some(producer) = state.grant_allowance(room - 1) {
-            producer.warm_up();
+        if weights.is_none() {
+            state.grant_run(room - 1);
         }
+        self.unregister_and_serve(state, &mut place.key);
+        Ok(())
     }
 
     #[inline(never)]
@@ -149,25 +172,6 @@ impl<T> Channel<T> {
         drop(state);
         pause(duration);
         self.lock()
-    }
-
-    #[inline(never)]
-    fn send_without_buffer(
-        &self,
-        state: Locked<'_, T>,
-        value: &mut Option<T>,
-        key: &mut Option<WaitKey>,
-        turn: Turn,
-    ) -> Result<(), TryError> {
-        if self.status.refuses_sends() {
-            self.unregister(state, key, value);
-            Err(TryError::Closed)
-        } else if key.is_some() {
-            // Its value is on offer.
-            Err(TryError::NotReady)
-        } else {
-            self.send_to_receiver(state, value, turn)
-        }
     }
 
     /// Sends the first of `values`, for as long as there is room that is not set aside for a waiter.
@@ -178,9 +182,9 @@ impl<T> Channel<T> {
                 producer.push_many(values);
                 drop(state);
             } else {
-                let (room, vacant) = state.buffer.room(self.status.capacity());
+                let (room, vacant) = state.buffer.room(self.status.unreserved());
                 let share = room.saturating_sub(state.waiters.queued(Send));
-                if share == 0 || self.status.refuses_sends() {
+                if share == 0 || !self.status.is_open_buffer() {
                     return self.unlock(state);
                 } else if vacant == 0 {
                     self.grow(state);
@@ -201,40 +205,56 @@ impl<T> Channel<T> {
 
     /// Fails only if closed. Leaves in `value` the one that there was no room for, if any.
     pub(super) fn force_send(&self, value: &mut Option<T>) -> Result<(), TryError> {
+        if let Some(weights) = self.weights() {
+            return self.force_send_by_weight(value, weights);
+        }
         loop {
             let mut state = self.lock();
-            let (len, capacity) = (state.buffer.len(), self.status.capacity());
-            if len < capacity || capacity == 0 || self.status.refuses_sends() {
-                match self.send_in_general(state, value, &mut None, Turn::Overtake) {
-                    Err(TryError::NotReady) if capacity > 0 => continue,
-                    Err(TryError::NotReady) => return Ok(()),
+            let (len, capacity) = (state.buffer.len(), self.status.unreserved());
+            if len < capacity || len == 0 || self.status.refuses_sends() {
+                match self.send_in_general(state, value, &mut Place::default(), Turn::Overtake) {
+                    // There is neither room nor a value to evict.
+                    Err(TryError::NotReady) if capacity == 0 => return Ok(()),
+                    Err(TryError::NotReady) => continue,
                     outcome => return outcome,
                 }
             }
             // The oldest value is in an earlier ring, so evicting it frees no slot for the newest.
             if state.buffer.vacant() == 0 && len > state.buffer.slots() {
                 self.grow(state);
-                continue;
+            } else if let Some(oldest) = self.evict(&mut state, capacity) {
+                state.buffer.len();
+                if let Some(newest) = value.replace(oldest) {
+                    self.push_weighed(&mut state, newest, 0);
+                }
+                self.unlock(state);
+                self.free_spent_rings();
+                return Ok(());
             }
-            state.waiters.announce(Recv);
-            let if_full = |len| usize::from(len >= capacity);
-            let evicted = state.buffer.pop(&self.counts, if_full);
-            self.status.discarded.add(evicted.is_some().into());
-            state.buffer.len();
-            if let Some(newest) = std::mem::replace(value, evicted) {
-                state.buffer.push(newest, &self.counts);
-            }
-            self.unlock(state);
-            self.free_spent_rings();
-            return Ok(());
         }
+    }
+
+    /// Discards the oldest value, unless a receiver has just left fewer than `least`.
+    pub(super) fn evict(&self, state: &mut State<T>, least: usize) -> Option<T> {
+        let oldest = (state.buffer).pop(&self.counts, |len| usize::from(len >= least.max(1)))?;
+        self.status.discarded.add(1);
+        self.pop_weights(1);
+        Some(oldest)
     }
 }
 
 impl<T> State<T> {
+    /// As `grant_allowance`, for sends that come one by one.
+    #[inline(always)]
+    fn grant_run(&mut self, room: usize) {
+        if let Some(producer) = self.grant_allowance(room) {
+            producer.warm_up();
+        }
+    }
+
     /// Lets later sends fill the `room` that nobody waits for, unless they have a receiver to wake.
     #[inline(always)]
-    fn grant_allowance(&mut self, room: usize) -> Option<&mut Producer<T>> {
+    pub(super) fn grant_allowance(&mut self, room: usize) -> Option<&mut Producer<T>> {
         let Buffer::Queue(producer) = &mut self.buffer else {
             return None;
         };

@@ -4,13 +4,16 @@
 //! Elsewhere a field is a hint, unless the lock has stayed free while it was read. For that, each
 //! Release store here pairs with the Acquire load of its field; see `Lock::is_free_since`.
 
-use crate::sync::{AtomicBool, AtomicU64, AtomicUsize, Ordering, SpinRecord};
+use super::wait_time::WaitTime;
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering, SpinRecord};
 use crate::wait::{Census, ChannelId, Direction, Kind, Turn, Waiters};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Flavour {
     Bounded,
     Unbounded,
+    /// Bounded by the total weight of its values.
+    Weighted,
     /// A value passes only when a sender and a receiver meet.
     Rendezvous,
     /// Only the clock sends.
@@ -22,17 +25,22 @@ pub(crate) enum Flavour {
 pub(crate) struct Status {
     pub(crate) flavour: Flavour,
     is_closed: AtomicBool,
-    has_cause: AtomicBool,
     /// `usize::MAX` if unbounded.
     capacity: AtomicUsize,
-    /// This and the next are by direction.
+    /// The slots that permits hold.
+    pub(super) reserved: Counter,
+    sleeping_streams: AtomicU32,
+    /// This and the next three are by direction.
     has_sleeping_observers: [AtomicBool; 2],
     censuses: [AtomicU64; 2],
-    /// By direction. The only field that is written without the lock.
+    /// This, and the time spent spinning, are all that is written without the lock.
     pub(super) spins: [SpinRecord; 2],
+    pub(super) wait_times: [WaitTime; 2],
+    /// The task or group that closed the channel, or that last gave it a cause.
+    pub(super) closer: Counter,
     pub(super) discarded: Counter,
-    /// Counts what can make a call ready without moving a value: resizes, and arrivals at a
-    /// rendezvous.
+    /// Counts what can make a call ready without moving a value: resizes, permits that are given
+    /// back, and arrivals at a rendezvous.
     pub(super) changes: Counter,
 }
 
@@ -42,11 +50,14 @@ impl Status {
         Self {
             flavour,
             is_closed: AtomicBool::new(false),
-            has_cause: AtomicBool::new(false),
             capacity: AtomicUsize::new(capacity),
             has_sleeping_observers: Default::default(),
             censuses: Default::default(),
             spins: Default::default(),
+            wait_times: Default::default(),
+            reserved: Counter::default(),
+            sleeping_streams: AtomicU32::new(0),
+            closer: Counter::default(),
             discarded: Counter::default(),
             changes: Counter::default(),
         }
@@ -61,6 +72,7 @@ impl Status {
         self.flavour == Flavour::Rendezvous
     }
 
+    /// Whether it is a buffer that counts its values, and so may grant allowances.
     #[inline]
     pub(super) fn is_buffer(&self) -> bool {
         matches!(self.flavour, Flavour::Bounded | Flavour::Unbounded)
@@ -69,6 +81,12 @@ impl Status {
     #[inline]
     pub(super) fn is_open_buffer(&self) -> bool {
         self.is_buffer() && !self.is_closed()
+    }
+
+    /// Whether a waiter's value can move to or from the buffer without it.
+    #[inline]
+    pub(super) fn can_hand_off(&self) -> bool {
+        (self.is_buffer() || self.flavour == Flavour::Weighted) && !self.is_closed()
     }
 
     /// Whether handles cannot send, although a holder made from the receiver has a sending side.
@@ -104,17 +122,15 @@ impl Status {
         self.is_closed.store(true, Ordering::Release);
     }
 
-    pub(super) fn has_cause(&self) -> bool {
-        self.has_cause.load(Ordering::Acquire)
-    }
-
-    pub(super) fn set_has_cause(&self) {
-        self.has_cause.store(true, Ordering::Release);
-    }
-
     #[inline]
     pub(super) fn capacity(&self) -> usize {
         self.capacity.load(Ordering::Acquire)
+    }
+
+    /// The capacity that permits leave for values.
+    #[inline]
+    pub(super) fn unreserved(&self) -> usize {
+        self.capacity().saturating_sub(self.reserved.get() as usize)
     }
 
     pub(super) fn set_capacity(&self, capacity: usize) {
@@ -145,25 +161,34 @@ impl Status {
     }
 
     #[inline]
+    pub(super) fn sleeping_streams(&self) -> usize {
+        self.sleeping_streams.load(Ordering::Acquire) as usize
+    }
+
+    #[inline]
     pub(super) fn has_sleepers(&self, direction: Direction) -> bool {
         self.asleep(direction) > 0 || self.has_sleeping_observers(direction)
     }
 
     #[inline(always)]
     pub(super) fn publish(&self, waiters: &Waiters) {
-        self.publish_queues(waiters);
+        self.publish_queue(waiters, Direction::Send);
+        self.publish_queue(waiters, Direction::Recv);
+        let (before, after) = (self.sleeping_streams(), waiters.sleeping_streams());
+        self.wait_times[Direction::Recv as usize].update(before, after as usize);
+        self.sleeping_streams.store(after, Ordering::Release);
         for side in [Direction::Send, Direction::Recv] {
             let observers = waiters.has_sleeping_observers(side);
             self.has_sleeping_observers[side as usize].store(observers, Ordering::Release);
         }
     }
 
-    /// All that can change while every waiter is plain.
+    /// All that can change on one side while every waiter is plain.
     #[inline(always)]
-    pub(super) fn publish_queues(&self, waiters: &Waiters) {
-        for side in [Direction::Send, Direction::Recv] {
-            self.censuses[side as usize].store(waiters.census(side).0, Ordering::Release);
-        }
+    pub(super) fn publish_queue(&self, waiters: &Waiters, side: Direction) {
+        let census = waiters.census(side);
+        self.wait_times[side as usize].update(self.asleep(side), census.asleep());
+        self.censuses[side as usize].store(census.0, Ordering::Release);
     }
 }
 
@@ -185,5 +210,10 @@ impl Counter {
     #[inline]
     pub(super) fn add(&self, count: usize) {
         self.set(self.get() + count as u64);
+    }
+
+    #[inline]
+    pub(super) fn subtract(&self, count: usize) {
+        self.set(self.get() - count as u64);
     }
 }

@@ -41,15 +41,15 @@ impl<T> Channel<T> {
             if waiters.has_excess() {
                 return self.serve_and_unlock(state);
             }
+            self.status.publish_queue(waiters, direction);
         }
-        let waker = match direction {
-            Send if is_partner_due => self.wake_next(waiters, Recv),
-            Recv if is_partner_due => self.wake_next(waiters, Send),
-            _ => None,
-        };
-        self.status.publish_queues(waiters);
-        drop(state);
-        wake(waker);
+        let partner = direction.opposite();
+        if is_partner_due && waiters.asleep(partner) > 0 {
+            let waker = self.wake_next(waiters, partner);
+            self.status.publish_queue(waiters, partner);
+            drop(state);
+            wake(waker);
+        }
     }
 
     /// The general case, for a call that is over and has left no packet.
@@ -109,7 +109,7 @@ impl<T> Channel<T> {
             waiters.announce(Send);
         }
         // A thread whose value moves without it holds no slot while it waits for a core.
-        let may_hand_off = |key| waiters.kind(key) == Kind::HandOff && self.status.is_open_buffer();
+        let may_hand_off = |key| waiters.kind(key) == Kind::HandOff && self.status.can_hand_off();
         Some(match (receiver, sender) {
             _ if waiters.has_news() => Step::WakeObserver,
             // An observer that came first must have a chance at the value.
@@ -118,8 +118,10 @@ impl<T> Channel<T> {
             }
             (Some(_), _) => Step::Wake(Recv),
             (_, Some(key)) if !may_hand_off(key) => Step::Wake(Send),
-            (_, Some(_)) if state.buffer.vacant() == 0 => Step::Grow,
-            (_, Some(key)) => Step::HandOff(Send, key),
+            (_, Some(key)) => match self.has_storage(state) {
+                true => Step::HandOff(Send, key),
+                false => Step::Grow,
+            },
             (None, None) => return None,
         })
     }
@@ -131,7 +133,12 @@ impl<T> Channel<T> {
                 self.status.spins[Recv as usize].note_wake_up();
                 state.waiters.wake_observer()
             }
-            Step::Wake(direction) => self.wake_next(&mut state.waiters, direction),
+            Step::Wake(direction) => {
+                if direction == Send {
+                    state.waiters.set_weight_aside();
+                }
+                self.wake_next(&mut state.waiters, direction)
+            }
             Step::HandOff(Recv, receiver) => self.hand_value_to(receiver, state),
             Step::HandOff(Send, sender) => self.take_value_of(sender, state),
             Step::Grow => None,
@@ -154,7 +161,11 @@ impl<T> Channel<T> {
             (state.waiters.queued(Send), 0)
         } else {
             let len = state.buffer.len();
-            (len, self.status.capacity().saturating_sub(len))
+            let capacity = self.status.unreserved();
+            match self.weights() {
+                None => (len, capacity.saturating_sub(len)),
+                Some(weights) => (len, weights.senders_that_fit(&mut state.waiters, capacity)),
+            }
         }
     }
 
@@ -163,15 +174,15 @@ impl<T> Channel<T> {
     fn hand_value_to(&self, receiver: WaitKey, state: &mut State<T>) -> Option<Waker> {
         let set_aside = state.waiters.awake(Recv);
         let value = (state.buffer).pop(&self.counts, |len| len.saturating_sub(set_aside))?;
+        self.pop_weights(1);
         state.packets[receiver.index()] = Some(Packet::Value(value));
         state.waiters.complete(receiver)
     }
 
     #[inline(never)]
     fn take_value_of(&self, sender: WaitKey, state: &mut State<T>) -> Option<Waker> {
-        state.waiters.announce(Recv);
         if let Some(value) = Packet::take(&mut state.packets[sender.index()]) {
-            state.buffer.push(value, &self.counts);
+            self.push_weighed(state, value, state.waiters.weight(sender));
         }
         state.waiters.complete(sender)
     }

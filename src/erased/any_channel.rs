@@ -4,23 +4,28 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use super::{AnyValue, ElementType};
-use crate::channel::{Channel, Control, Endpoint, ErasedValue, Packet, SharedValue, TryError};
+use super::{AnyValue, ChannelHolder, ElementType};
+use crate::channel::{
+    Channel, Control, Endpoint, ErasedValue, Flavour, Notes, Packet, SharedValue, TryError,
+};
 use crate::error::{ChannelError, Refused};
 use crate::sync::SpinBudget;
-use crate::wait::{Direction, Turn, Wait, WaitKey, Waiter};
+use crate::value::Origin;
+use crate::wait::{Direction, Place, Turn, Wait, WaitKey, Waiter};
 
 /// The calls of [`Channel`] and of [`Endpoint`], for values of any type. Only `send_any` checks the
 /// type of what it sends: for the others, the element type must have admitted it.
 pub(crate) trait AnyChannel: Control + Any + Send + Sync {
     fn element_type(&self) -> ElementType;
+    /// A new channel of the same type, capacity and weighing, and preallocated if this one is.
+    fn reopen(&self) -> ChannelHolder;
     fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>>;
     fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError>;
 
     fn try_send_any(
         &self,
         value: &mut Option<AnyValue>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError>;
     fn force_send_any(&self, value: &mut Option<AnyValue>) -> Result<(), TryError>;
@@ -35,7 +40,7 @@ pub(crate) trait AnyChannel: Control + Any + Send + Sync {
     fn register_any(
         &self,
         direction: Direction,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         waiter: Waiter<'_>,
         offer: Option<Packet<AnyValue>>,
     ) -> Option<Instant>;
@@ -50,42 +55,56 @@ pub(crate) trait AnyChannel: Control + Any + Send + Sync {
 
 impl<T: Send + 'static> AnyChannel for Channel<T> {
     fn element_type(&self) -> ElementType {
-        ElementType::of::<T>()
+        ElementType::with_origin::<T>(self.origin(None))
+    }
+
+    fn reopen(&self) -> ChannelHolder {
+        let is_bounded = self.status().flavour != Flavour::Unbounded;
+        let capacity = is_bounded.then(|| Control::snapshot(self).capacity);
+        let holder = ChannelHolder::open(capacity, self.weigh_fn(), self.origin(None));
+        if self.is_preallocated() {
+            // Without the memory for all of it, the channel grows as any other does.
+            let _ = holder
+                .sending()
+                .and_then(|it| it.typed::<T>()?.preallocate());
+        }
+        holder
     }
 
     fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>> {
+        let origin = value.origin();
         match value.downcast() {
             Ok(value) => self.send(value, wait, |error, value| {
                 let error = self.explain(error, Direction::Send, wait);
-                Refused::new(error, AnyValue::new(value))
+                Refused::new(error, self.wrap(value, origin))
             }),
-            Err(value) => {
-                let error = ChannelError::mismatch(self.element_type().name(), value.type_name());
-                Err(Refused::new(error, value))
-            }
+            Err(value) => Err(Refused::new(
+                <dyn AnyChannel>::mismatch(self, value.type_name()),
+                value,
+            )),
         }
     }
 
     fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError> {
-        (self.recv(wait).map(AnyValue::new))
+        (self.recv(wait).map(|value| self.wrap(value, None)))
             .map_err(|error| self.explain(error, Direction::Recv, wait))
     }
 
     fn try_send_any(
         &self,
         value: &mut Option<AnyValue>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
-        as_typed(value, |value| self.try_send(value, key, turn))
+        self.as_typed(value, |value| self.try_send(value, place, turn))
     }
 
     fn force_send_any(&self, value: &mut Option<AnyValue>) -> Result<(), TryError> {
-        as_typed(value, |value| self.force_send(value))
+        self.as_typed(value, |value| self.force_send(value))
     }
 
     fn try_recv_any(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<AnyValue, TryError> {
-        self.try_recv(key, turn).map(AnyValue::new)
+        self.try_recv(key, turn).map(|value| self.wrap(value, None))
     }
 
     fn try_recv_any_many(
@@ -97,14 +116,14 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
     ) -> Result<(), TryError> {
         let mut typed = Vec::new();
         self.try_recv_many(&mut typed, limit, key, turn)?;
-        values.extend(typed.into_iter().map(AnyValue::new));
+        values.extend(typed.into_iter().map(|value| self.wrap(value, None)));
         Ok(())
     }
 
     fn register_any(
         &self,
         direction: Direction,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         waiter: Waiter<'_>,
         offer: Option<Packet<AnyValue>>,
     ) -> Option<Instant> {
@@ -113,11 +132,11 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
             Packet::Shared(shared) => Packet::Erased(shared),
             Packet::Erased(_) => unreachable!("a channel is erased only once"),
         });
-        self.register(direction, key, waiter, offer)
+        self.register(direction, place, waiter, offer)
     }
 
     fn cancel_any(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool {
-        as_typed(value, |value| self.cancel(key, value))
+        self.as_typed(value, |value| self.cancel(key, value))
     }
 
     fn spin_any_at_slot(
@@ -126,7 +145,24 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         value: &mut Option<AnyValue>,
         budget: &mut SpinBudget,
     ) -> bool {
-        as_typed(value, |value| self.spin_at_slot(direction, value, budget))
+        self.as_typed(value, |value| self.spin_at_slot(direction, value, budget))
+    }
+}
+
+impl dyn AnyChannel {
+    /// Fails unless `value` is of the element type.
+    #[inline]
+    pub(crate) fn admit(&self, value: &AnyValue) -> Result<(), ChannelError> {
+        match self.element_type().is_type_of(value) {
+            true => Ok(()),
+            false => Err(self.mismatch(value.type_name())),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(&self, used: Option<&'static str>) -> ChannelError {
+        let label = self.notes().and_then(Notes::label);
+        ChannelError::mismatch(self.element_type().name(), used, label)
     }
 }
 
@@ -136,15 +172,18 @@ impl Endpoint for dyn AnyChannel {
     fn try_send(
         &self,
         value: &mut Option<AnyValue>,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
-        self.try_send_any(value, key, turn)
+        self.try_send_any(value, place, turn)
     }
 
     fn send_some(&self, values: &mut VecDeque<AnyValue>) {
-        while let mut next @ Some(_) = values.pop_front() {
-            let _ = self.try_send_any(&mut next, &mut None, Turn::InOrder);
+        // A value that found no room would be weighed again when it waits.
+        while self.status().flavour != Flavour::Weighted
+            && let mut next @ Some(_) = values.pop_front()
+        {
+            let _ = self.try_send_any(&mut next, &mut Place::default(), Turn::InOrder);
             if let Some(refused) = next {
                 return values.push_front(refused);
             }
@@ -172,11 +211,11 @@ impl Endpoint for dyn AnyChannel {
     fn register(
         &self,
         direction: Direction,
-        key: &mut Option<WaitKey>,
+        place: &mut Place,
         waiter: Waiter<'_>,
         offer: Option<Packet<AnyValue>>,
     ) -> Option<Instant> {
-        self.register_any(direction, key, waiter, offer)
+        self.register_any(direction, place, waiter, offer)
     }
 
     fn cancel(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool {
@@ -199,16 +238,32 @@ impl<T: 'static> ErasedValue<T> for SharedValue<AnyValue> {
     }
 }
 
-/// Lends `action` the value in `slot` as a `T`, and wraps whatever it leaves there.
-#[inline]
-fn as_typed<T: Send + 'static, R>(
-    slot: &mut Option<AnyValue>,
-    action: impl FnOnce(&mut Option<T>) -> R,
-) -> R {
-    let mut typed = slot.take().map(unwrap);
-    let result = action(&mut typed);
-    *slot = typed.map(AnyValue::new);
-    result
+impl<T: Send + 'static> Channel<T> {
+    /// A value can be cloned if the channel's can, or if it could when it came as `own`.
+    #[inline]
+    fn origin(&self, own: Option<&'static Origin>) -> &'static Origin {
+        let cloneable = Control::notes(self).and_then(|notes| notes.origin);
+        cloneable.or(own).unwrap_or(Origin::of::<T>())
+    }
+
+    #[inline]
+    fn wrap(&self, value: T, own: Option<&'static Origin>) -> AnyValue {
+        AnyValue::with_origin(value, self.origin(own))
+    }
+
+    /// Lends `action` the value in `slot` as a `T`, and wraps whatever it leaves there.
+    #[inline]
+    fn as_typed<R>(
+        &self,
+        slot: &mut Option<AnyValue>,
+        action: impl FnOnce(&mut Option<T>) -> R,
+    ) -> R {
+        let own = slot.as_ref().and_then(AnyValue::origin);
+        let mut typed = slot.take().map(unwrap);
+        let result = action(&mut typed);
+        *slot = typed.map(|value| self.wrap(value, own));
+        result
+    }
 }
 
 fn unwrap<T: 'static>(value: AnyValue) -> T {

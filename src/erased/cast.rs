@@ -38,7 +38,7 @@ impl<const SENDS: bool> Erased<SENDS> {
     #[inline(always)]
     pub(super) fn typed<T: 'static>(&self) -> Result<&Channel<T>, ChannelError> {
         if !self.is::<T>() {
-            return Err(self.mismatch(any::type_name::<T>()));
+            return Err(self.half.mismatch(Some(any::type_name::<T>())));
         }
         // SAFETY: `half` keeps the object alive, and `is` has just shown it is a `Channel<T>`.
         Ok(unsafe { &*self.address.cast() })
@@ -57,12 +57,7 @@ impl<const SENDS: bool> Erased<SENDS> {
         channel
             .downcast()
             .map(Half::join)
-            .map_err(|_| self.mismatch(any::type_name::<T>()))
-    }
-
-    #[cold]
-    fn mismatch(&self, used: &'static str) -> ChannelError {
-        ChannelError::mismatch(self.half.element_type().name(), Some(used))
+            .map_err(|_| self.half.mismatch(Some(any::type_name::<T>())))
     }
 }
 

@@ -1,11 +1,12 @@
 //! An element type as a value.
 
-use std::any::{self, TypeId};
+use std::any::TypeId;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::{AnyValue, ChannelHolder};
 use crate::error::ChannelError;
+use crate::value::Origin;
 
 /// A type that a channel can carry, as a value: it makes holders without naming the type.
 ///
@@ -23,42 +24,74 @@ use crate::error::ChannelError;
 #[derive(Clone, Copy)]
 pub struct ElementType {
     id: &'static TypeId,
-    name: fn() -> &'static str,
-    open: fn(Option<usize>) -> ChannelHolder,
+    origin: &'static Origin,
+    open: fn(Option<usize>, &'static Origin) -> ChannelHolder,
 }
 
 impl ElementType {
     /// The element type `T`.
     pub const fn of<T: Send + 'static>() -> Self {
+        Self::with_origin::<T>(Origin::of::<T>())
+    }
+
+    /// The element type `T`, for code that copies values without knowing their type, such as a tee.
+    ///
+    /// It equals [`of::<T>()`](Self::of). The values that are received from its channels as
+    /// [`AnyValue`]s can be [cloned](AnyValue::try_clone), however they were sent.
+    pub const fn cloneable<T: Clone + Send + 'static>() -> Self {
+        Self::with_origin::<T>(Origin::cloneable::<T>())
+    }
+
+    pub(super) const fn with_origin<T: Send + 'static>(origin: &'static Origin) -> Self {
         Self {
             id: &const { TypeId::of::<T>() },
-            name: any::type_name::<T>,
-            open: ChannelHolder::open::<T>,
+            origin,
+            open: |capacity, origin| ChannelHolder::open::<T>(capacity, None, origin),
         }
+    }
+
+    /// Whether it was made by [`cloneable`](Self::cloneable).
+    pub fn is_cloneable(self) -> bool {
+        self.origin.can_clone()
+    }
+
+    /// A holder of a new channel that is bounded by weight. `None` unless this is the type `T`.
+    pub(crate) fn bounded_by<T: Send + 'static>(
+        self,
+        limit: usize,
+        weigh: fn(&T) -> usize,
+    ) -> Option<ChannelHolder> {
+        (*self.id == TypeId::of::<T>())
+            .then(|| ChannelHolder::open(Some(limit), Some(weigh), self.origin))
     }
 
     /// The type's name, for messages. Like [`std::any::type_name`], it may change between builds.
     pub fn name(self) -> &'static str {
-        (self.name)()
+        (self.origin.name)()
     }
 
     /// A holder of a new channel of this type. Zero makes it unbuffered.
     pub fn bounded(self, capacity: usize) -> ChannelHolder {
-        (self.open)(Some(capacity))
+        (self.open)(Some(capacity), self.origin)
     }
 
     /// A holder of a new unbounded channel of this type.
     pub fn unbounded(self) -> ChannelHolder {
-        (self.open)(None)
+        (self.open)(None, self.origin)
+    }
+
+    #[inline]
+    pub(super) fn is_type_of(self, value: &AnyValue) -> bool {
+        value.inner_type_id() == *self.id
     }
 
     /// Fails unless `value` is of this type.
     #[inline]
     pub(crate) fn admit(self, value: &AnyValue) -> Result<(), ChannelError> {
-        if value.inner_type_id() == *self.id {
+        if self.is_type_of(value) {
             Ok(())
         } else {
-            Err(ChannelError::mismatch(self.name(), value.type_name()))
+            Err(ChannelError::mismatch(self.name(), value.type_name(), None))
         }
     }
 }

@@ -37,7 +37,9 @@ impl<E: Endpoint + ?Sized> Future for CheckedRecv<'_, E> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let receiving = self.0.as_mut().map_err(|error| error.clone())?;
-        receiving.poll(cx, E::closed_error)
+        receiving
+            .poll(cx)
+            .map_err(|()| receiving.channel().closed_error())
     }
 }
 
@@ -89,6 +91,16 @@ macro_rules! send_future {
                     CheckedSend::Refused(refused) => {
                         Poll::Ready(Err(refused.take().expect("polled after it completed")))
                     }
+                }
+            }
+        }
+
+        #[cfg(feature = "futures")]
+        impl$(<$param>)? futures_core::FusedFuture for $future<'_ $(, $param)?> {
+            fn is_terminated(&self) -> bool {
+                match &self.0 {
+                    CheckedSend::Started(sending) => sending.has_finished(),
+                    CheckedSend::Refused(refused) => refused.is_none(),
                 }
             }
         }

@@ -43,7 +43,7 @@ macro_rules! erased_half {
 
             /// The typed handle if the channel carries `T`, and otherwise `self` back.
             pub fn downcast<T: Send + 'static>(self) -> Result<$typed<T>, Self> {
-                self.0.to_typed().map($typed).or(Err(self))
+                self.0.to_typed().map($typed::new).or(Err(self))
             }
 
             /// One more handle of this side.

@@ -9,6 +9,7 @@ use crate::channel::Channel;
 use crate::error::ChannelError;
 use crate::handle::{Handle, common_methods};
 use crate::typed::{Receiver, Sender};
+use crate::value::Origin;
 
 /// Holds a channel of any element type, and enforces that type on every send and receive.
 ///
@@ -46,17 +47,29 @@ impl ChannelHolder {
 
     /// A holder of a new channel that buffers up to `capacity` values. Zero makes it unbuffered.
     pub fn bounded<T: Send + 'static>(capacity: usize) -> Self {
-        Self::open::<T>(Some(capacity))
+        Self::open::<T>(Some(capacity), None, Origin::of::<T>())
     }
 
     /// A holder of a new channel whose sends never wait.
     pub fn unbounded<T: Send + 'static>() -> Self {
-        Self::open::<T>(None)
+        Self::open::<T>(None, None, Origin::of::<T>())
     }
 
-    pub(super) fn open<T: Send + 'static>(capacity: Option<usize>) -> Self {
-        let (sender, receiver) = Channel::<T>::open(capacity);
-        Self(Some((Sender(sender).into(), Receiver(receiver).into())))
+    pub(super) fn open<T: Send + 'static>(
+        capacity: Option<usize>,
+        weigh: Option<fn(&T) -> usize>,
+        origin: &'static Origin,
+    ) -> Self {
+        let (sender, _receiver) =
+            Channel::open_with(capacity, weigh, origin.can_clone().then_some(origin));
+        Self::join(sender.share())
+    }
+
+    fn join(channel: Arc<dyn AnyChannel>) -> Self {
+        Self(Some((
+            AnySender::join(channel.clone()),
+            AnyReceiver::join(channel),
+        )))
     }
 
     /// Closes the channel, if there is one, and holds a new one; see [`bounded`](Self::bounded).
@@ -98,12 +111,22 @@ impl ChannelHolder {
 
     /// A typed sender, checked once here. The channel may be closed.
     pub fn sender<T: Send + 'static>(&self) -> Result<Sender<T>, ChannelError> {
-        self.sending()?.to_typed().map(Sender)
+        self.sending()?.to_typed().map(Sender::new)
     }
 
     /// A typed receiver, checked once here. The channel may be closed.
     pub fn receiver<T: Send + 'static>(&self) -> Result<Receiver<T>, ChannelError> {
-        self.receiving()?.to_typed().map(Receiver)
+        self.receiving()?.to_typed().map(Receiver::new)
+    }
+
+    /// An erased sender, for code that does not know the type. The holder stays as it is.
+    pub fn any_sender(&self) -> Result<AnySender, ChannelError> {
+        self.sending().cloned().map(AnySender)
+    }
+
+    /// An erased receiver, for code that does not know the type. The holder stays as it is.
+    pub fn any_receiver(&self) -> Result<AnyReceiver, ChannelError> {
+        self.receiving().cloned().map(AnyReceiver)
     }
 
     /// The holder's two sides, which disconnect as typed handles do.
@@ -139,7 +162,7 @@ impl ChannelHolder {
         }
     }
 
-    fn control(&self) -> Option<&(dyn AnyChannel + 'static)> {
+    pub(crate) fn control(&self) -> Option<&(dyn AnyChannel + 'static)> {
         self.source().ok()
     }
 }
@@ -150,7 +173,21 @@ common_methods!(ChannelHolder);
 /// channel stays open until it is closed or the holder goes. One that is closed stays closed.
 impl<T: Send + 'static> From<Receiver<T>> for ChannelHolder {
     fn from(receiver: Receiver<T>) -> Self {
-        Self(Some((AnySender::join(receiver.0.share()), receiver.into())))
+        Self::join(receiver.0.share())
+    }
+}
+
+/// The same for an erased receiver.
+impl From<AnyReceiver> for ChannelHolder {
+    fn from(receiver: AnyReceiver) -> Self {
+        Self::join(receiver.0.share())
+    }
+}
+
+/// The same for an erased sender: the holder counts as a receiver too.
+impl From<AnySender> for ChannelHolder {
+    fn from(sender: AnySender) -> Self {
+        Self::join(sender.0.share())
     }
 }
 

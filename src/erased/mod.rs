@@ -9,7 +9,6 @@ mod halves;
 mod holder;
 mod receiving;
 mod sending;
-mod value;
 
 pub(crate) use any_channel::AnyChannel;
 pub(crate) use cast::Erased;
@@ -17,7 +16,8 @@ pub use element::ElementType;
 pub use future::{AnySendFuture, CheckedSendFuture};
 pub use halves::{AnyReceiver, AnySender};
 pub use holder::ChannelHolder;
-pub use value::AnyValue;
+
+use crate::value::AnyValue;
 
 /// A channel that a call may go on to use, or why it may not.
 type Checked<'a, C> = Result<&'a C, crate::error::ChannelError>;

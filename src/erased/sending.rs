@@ -240,9 +240,7 @@ macro_rules! sending_methods {
                 values: &[AnyValue],
             ) -> Result<&(dyn AnyChannel + 'static), ChannelError> {
                 let channel = self.destination()?;
-                values
-                    .iter()
-                    .try_for_each(|value| channel.element_type().admit(value))?;
+                values.iter().try_for_each(|value| channel.admit(value))?;
                 Ok(channel)
             }
         }

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Cause;
 
@@ -22,10 +22,13 @@ pub enum ErrorKind {
     Empty,
     /// The time ran out.
     Timeout,
-    /// `set_capacity` was given zero, or the channel's capacity cannot change.
+    /// `set_capacity` was given zero, the channel's capacity cannot change, or it is too large to
+    /// preallocate.
     InvalidCapacity,
     /// A [`Select`](crate::Select) has no send arm of that number.
     UnknownArm,
+    /// The call has no meaning for this kind of channel or value. The message says why.
+    Unsupported,
 }
 
 /// Why a call on a holder, an erased half or a [`Select`](crate::Select) failed.
@@ -46,7 +49,17 @@ enum Reason {
     Timeout,
     ZeroCapacity,
     FixedCapacity(&'static &'static str),
+    TooLarge(usize),
     UnknownArm(usize),
+    Unsupported(&'static &'static str),
+    NotCloneable(Box<Option<&'static str>>),
+}
+
+/// The names that a registry knows a channel and its element type by.
+#[derive(Debug)]
+pub(crate) struct Label {
+    pub(crate) channel: String,
+    pub(crate) type_name: String,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +67,7 @@ struct Mismatch {
     carried: &'static str,
     /// `None` for a value that came from a box.
     used: Option<&'static str>,
+    label: Option<Arc<Label>>,
 }
 
 impl ChannelError {
@@ -63,8 +77,28 @@ impl ChannelError {
     pub(crate) const TIMEOUT: Self = Self(Reason::Timeout);
 
     #[cold]
-    pub(crate) fn mismatch(carried: &'static str, used: Option<&'static str>) -> Self {
-        Self(Reason::TypeMismatch(Box::new(Mismatch { carried, used })))
+    pub(crate) fn mismatch(
+        carried: &'static str,
+        used: Option<&'static str>,
+        label: Option<Arc<Label>>,
+    ) -> Self {
+        Self(Reason::TypeMismatch(Box::new(Mismatch {
+            carried,
+            used,
+            label,
+        })))
+    }
+
+    pub(crate) fn too_large(capacity: usize) -> Self {
+        Self(Reason::TooLarge(capacity))
+    }
+
+    pub(crate) fn unsupported(reason: &'static &'static str) -> Self {
+        Self(Reason::Unsupported(reason))
+    }
+
+    pub(crate) fn not_cloneable(type_name: Option<&'static str>) -> Self {
+        Self(Reason::NotCloneable(Box::new(type_name)))
     }
 
     pub(crate) fn closed(cause: Option<Cause>) -> Self {
@@ -92,7 +126,10 @@ impl ChannelError {
             Reason::Full => ErrorKind::Full,
             Reason::Empty => ErrorKind::Empty,
             Reason::Timeout => ErrorKind::Timeout,
-            Reason::ZeroCapacity | Reason::FixedCapacity(_) => ErrorKind::InvalidCapacity,
+            Reason::ZeroCapacity | Reason::FixedCapacity(_) | Reason::TooLarge(_) => {
+                ErrorKind::InvalidCapacity
+            }
+            Reason::Unsupported(_) | Reason::NotCloneable(_) => ErrorKind::Unsupported,
             Reason::UnknownArm(_) => ErrorKind::UnknownArm,
         }
     }
@@ -114,6 +151,15 @@ impl fmt::Display for ChannelError {
                 f.write_str("a buffered channel needs a capacity of at least 1")
             }
             Reason::FixedCapacity(channel) => write!(f, "the capacity of {channel} cannot change"),
+            Reason::TooLarge(capacity) => {
+                write!(f, "there is not enough memory for {capacity} values")
+            }
+            Reason::Unsupported(reason) => f.write_str(reason),
+            Reason::NotCloneable(type_name) => write!(
+                f,
+                "cannot clone this `{}`: it was not received from a channel of an `ElementType::cloneable` type",
+                type_name.unwrap_or("Box<dyn Any>")
+            ),
             Reason::UnknownArm(arm) => write!(f, "the select has no send arm {arm}"),
         }
     }
@@ -121,11 +167,20 @@ impl fmt::Display for ChannelError {
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "type mismatch: the channel carries `{}`, not ",
-            self.carried
-        )?;
+        let carried = self.carried;
+        match self.label.as_deref() {
+            None => write!(f, "type mismatch: the channel carries `{carried}`")?,
+            Some(Label { channel, type_name }) => {
+                write!(
+                    f,
+                    "type mismatch: channel `{channel}` carries `{type_name}`"
+                )?;
+                if type_name != carried {
+                    write!(f, " (`{carried}`)")?;
+                }
+            }
+        }
+        f.write_str(", not ")?;
         match self.used {
             None => f.write_str("the type of this boxed value"),
             Some(used) if used == self.carried => write!(

@@ -80,8 +80,7 @@ macro_rules! closing_methods {
         /// Whether the channel is closed, so that sends fail. Values may remain to be received.
         /// A holder of a timer refuses sends even while it is open.
         pub fn is_closed(&self) -> bool {
-            self.control()
-                .is_some_and(|channel| channel.snapshot().is_closed)
+            self.control().is_some_and(Control::is_closed)
         }
 
         /// Counts of values, handles and waiters. Reading them locks the channel only if it is a
@@ -136,12 +135,14 @@ macro_rules! common_methods {
                     self.len() == 0
                 }
 
-                /// Whether the buffer has no room. Always true of an unbuffered channel.
+                /// Whether the buffer has no room, counting the slots of permits as taken. Always true
+                /// of an unbuffered channel.
                 pub fn is_full(&self) -> bool {
                     self.control().is_some_and(|channel| channel.snapshot().is_full())
                 }
 
-                /// How many values may be buffered; `None` if there is no limit.
+                /// How many values may be buffered, or how much weight for a channel
+                /// [`bounded_by`](crate::bounded_by) it. `None` if there is no limit.
                 pub fn capacity(&self) -> Option<usize> {
                     self.control().map_or(Some(0), |channel| {
                         let is_bounded = channel.status().flavour != Flavour::Unbounded;
@@ -153,7 +154,8 @@ macro_rules! common_methods {
                 /// drops nothing, so [`len`](Self::len) may exceed it for a while.
                 ///
                 /// # Errors
-                /// If `capacity` is zero, or the channel is unbuffered, unbounded or a timer.
+                /// If `capacity` is zero, or the channel is unbuffered, unbounded or a timer. Also if the
+                /// channel is preallocated, and there is not enough memory.
                 ///
                 /// ```
                 /// let (tx, _rx) = anychan::bounded(1);

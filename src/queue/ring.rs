@@ -47,14 +47,31 @@ impl<T> Ring<T> {
         }
     }
 
-    /// Panics unless `slots` is a power of two.
+    /// Panics unless `slots` is a power of two, and no more than `size_after` gives.
     pub(crate) fn new(slots: usize) -> Self {
+        let layout = RawRing::<T>::layout(slots).expect("a ring is 1 MiB or one value at most");
+        Self::allocate(slots).unwrap_or_else(|| alloc::handle_alloc_error(layout))
+    }
+
+    /// A ring for at least `capacity` values, whose pages the system has already mapped. `None` if
+    /// there is no memory for one.
+    pub(crate) fn resident(capacity: usize) -> Option<Self> {
+        const PAGE: usize = 4096;
+        let ring = Self::allocate(capacity.checked_next_power_of_two()?)?;
+        let first = ring.0.first_slot.cast::<u8>();
+        let bytes = ring.0.slots() * size_of::<T>();
+        for offset in (0..bytes).step_by(PAGE).chain(bytes.checked_sub(1)) {
+            // SAFETY: the byte is in a slot of this ring, which holds no value.
+            unsafe { first.add(offset).write_volatile(0) };
+        }
+        Some(ring)
+    }
+
+    fn allocate(slots: usize) -> Option<Self> {
         assert!(slots.is_power_of_two());
-        let layout = RawRing::<T>::layout(slots);
+        let layout = RawRing::<T>::layout(slots)?;
         // SAFETY: the layout includes the header, so its size is not zero.
-        let Some(memory) = NonNull::new(unsafe { alloc::alloc(layout) }) else {
-            alloc::handle_alloc_error(layout)
-        };
+        let memory = NonNull::new(unsafe { alloc::alloc(layout) })?;
         let header = memory.cast::<Header>();
         // SAFETY: the memory is fresh and starts with room for a header, which the write fills in.
         unsafe {
@@ -64,7 +81,7 @@ impl<T> Ring<T> {
                 slots,
                 _gap: [0; 5],
             });
-            Self(RawRing::from_header(header))
+            Some(Self(RawRing::from_header(header)))
         }
     }
 
@@ -108,10 +125,9 @@ impl<T> PartialEq for RawRing<T> {
 impl<T> RawRing<T> {
     const SLOTS_OFFSET: usize = size_of::<Header>().next_multiple_of(align_of::<T>());
 
-    fn layout(slots: usize) -> Layout {
-        let slots = Layout::array::<T>(slots);
-        let whole = slots.and_then(|slots| Layout::new::<Header>().extend(slots));
-        whole.expect("a ring is 1 MiB or one value at most").0
+    fn layout(slots: usize) -> Option<Layout> {
+        let slots = Layout::array::<T>(slots).ok()?;
+        Some(Layout::new::<Header>().extend(slots).ok()?.0)
     }
 
     /// # Safety
@@ -202,10 +218,11 @@ impl<T> RawRing<T> {
     /// The ring has not been freed and is not used again. Values still in it leak.
     pub(super) unsafe fn free(self) {
         note_free(self.first_slot.as_ptr(), self.slots());
-        // SAFETY: `Ring::new` made this header, with this layout.
+        let layout = Self::layout(self.slots()).expect("it was allocated with one");
+        // SAFETY: `Ring::allocate` made this header, with this layout.
         unsafe {
             self.header().drop_in_place();
-            alloc::dealloc(self.header().cast(), Self::layout(self.slots()));
+            alloc::dealloc(self.header().cast(), layout);
         }
     }
 

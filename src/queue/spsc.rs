@@ -92,17 +92,16 @@ impl<T> Queue<T> {
         }
     }
 
-    /// Frees the rings that the consumer has left, outside its lock. A look may leave one.
+    /// Whether a look has left a ring behind.
     #[inline]
-    pub(crate) fn free_spent_rings(&self) {
+    pub(crate) fn has_spent_rings(&self) -> bool {
         // Relaxed, here and below: the flag is only a hint, and a missed one delays the freeing.
-        if self.has_spent_rings.load(Ordering::Relaxed) {
-            self.free_rings();
-        }
+        self.has_spent_rings.load(Ordering::Relaxed)
     }
 
+    /// Frees those rings, outside the consumer's lock.
     #[cold]
-    fn free_rings(&self) {
+    pub(crate) fn free_spent_rings(&self) {
         let mut reader = self.reader.0.lock();
         self.has_spent_rings.store(false, Ordering::Relaxed);
         let ring = reader.ring;
@@ -236,13 +235,18 @@ impl<T> Producer<T> {
         // SAFETY: each byte is in a vacant slot (rule 3).
         let touch =
             |byte: *mut MaybeUninit<u8>| unsafe { byte.write_volatile(MaybeUninit::new(0)) };
-        let run = (self.ring).warm_up(self.position, distance(self.position, self.limit), touch);
+        let run = (self.ring).warm_up(self.position, self.allowance(), touch);
         self.limit = self.position.wrapping_add(run as u64);
     }
 
     #[inline]
     pub(crate) fn allow_none(&mut self) {
         self.limit = self.position;
+    }
+
+    #[inline]
+    pub(crate) fn allowance(&self) -> usize {
+        distance(self.position, self.limit)
     }
 
     #[inline]
@@ -279,8 +283,7 @@ impl<T> Producer<T> {
         while self.can_push() && !values.is_empty() {
             let (slot, adjacent) = self.ring.slot(self.position);
             let source = values.as_slices().0;
-            let allowed = distance(self.position, self.limit);
-            let count = allowed.min(adjacent).min(source.len());
+            let count = self.allowance().min(adjacent).min(source.len());
             note_access(slot, count);
             // SAFETY: `count` slots are vacant (rule 3), and the originals are forgotten below.
             unsafe { slot.copy_from_nonoverlapping(source.as_ptr(), count) };
@@ -348,7 +351,7 @@ impl<T> Consumer<'_, T> {
         };
         reader.limit = reader.position.wrapping_add(allowed as u64);
         if reader.oldest.is_some_and(|oldest| oldest != reader.ring) {
-            // Relaxed: see `Queue::free_spent_rings`.
+            // Relaxed: see `Queue::has_spent_rings`.
             self.queue.has_spent_rings.store(true, Ordering::Relaxed);
         }
         share

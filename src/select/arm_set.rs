@@ -5,7 +5,8 @@
 //! when anything changes, and it comes back. So an arm out of play is known to be idle, and a call
 //! costs only as much as the arms in play.
 //!
-//! Timers signal nothing, and an unbuffered send must offer its value: those always stay in play.
+//! Timers signal nothing, an unbuffered send must offer its value, and a send by weight must wait in
+//! line for room to add up: those always stay in play.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -13,12 +14,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use slab::Slab;
 
 use super::choice::{Arms, Choice};
-use crate::channel::{Arm, Call, Endpoint, SendCall, SharedValue, TryError};
+use crate::channel::{Arm, Call, Endpoint, Flavour, SendCall, Share, TryError};
 use crate::wait::{ArmDirectory, ArmRef, Description, Kind, Operation, Selector, Turn, Waiter};
 
 /// Up to this many arms, looking at each costs less than making them persistent.
@@ -43,15 +44,13 @@ impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> ListArm<T>
     }
 }
 
-impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> ListArm<T>
-    for SendCall<H, Arc<SharedValue<T>>>
-{
+impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> ListArm<T> for SendCall<H, Share<T>> {
     fn result(&mut self) -> Result<Option<T>, TryError> {
         self.outcome().map(|()| None)
     }
 
     fn has_value(&self) -> Option<Arc<AtomicBool>> {
-        Some(self.slot.is_present.clone())
+        Some(self.slot.value.is_present.clone())
     }
 }
 
@@ -235,7 +234,12 @@ impl<'a, T> ArmSet<'a, T> {
             } = &mut self.entries[key];
             if let Some(offer) = offer.filter(|_| *was_off) {
                 self.switched_off.entry(offer).or_default().push(*number);
-            } else if offer.is_some() && arm.is_rendezvous() {
+            } else if offer.is_some()
+                && matches!(
+                    arm.status().flavour,
+                    Flavour::Rendezvous | Flavour::Weighted
+                )
+            {
                 continue;
             } else if arm.register_waiter(waiter).is_some() {
                 arm.cancel();
@@ -313,6 +317,10 @@ impl<T> Operation for Round<'_, '_, T> {
 
     fn cancel(&mut self) -> bool {
         self.0.cancel() && self.bring_back_winner()
+    }
+
+    fn note_spin(&self, duration: Duration) {
+        self.0.note_spin(duration);
     }
 
     fn describe(&self, description: &mut Description) {

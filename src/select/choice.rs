@@ -11,7 +11,7 @@
 
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
@@ -194,6 +194,10 @@ impl<A: Arms> Operation for Choice<A> {
             self.cancel_arms();
         }
         is_claimed
+    }
+
+    fn note_spin(&self, duration: Duration) {
+        self.live_arms().for_each(|arm| arm.note_spin(duration));
     }
 
     fn describe(&self, description: &mut Description) {

@@ -12,7 +12,7 @@ use super::arm_set::{ArmSet, ListArm, Round};
 use super::choice::Choice;
 use super::operand::{AnyOperand, Operand};
 use super::outcome::{SelectError, Selected};
-use crate::channel::{Endpoint, RecvCall, SendCall, SharedValue, Slot};
+use crate::channel::{Endpoint, RecvCall, SendCall, Share, SharedValue};
 use crate::wait::{Kind, Operation, Polled, Wait, block_on};
 use crate::{AnyValue, ChannelError, ElementType, Refused};
 
@@ -26,7 +26,7 @@ use crate::{AnyValue, ChannelError, ElementType, Refused};
 /// its own sender or receiver, which holds the channel open, until it is removed.
 ///
 /// Keep a `Select` between calls: a long one then pays only for the arms that have had traffic,
-/// and for timers and unbuffered sends.
+/// and for timers and sends to channels that are unbuffered or bounded by weight.
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -135,7 +135,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
             Ok(key) => {
                 self.choice.arms.switch_on(key);
                 self.filled.insert(key);
-                Ok(self.offers[&key].value.replace(Some(value)))
+                Ok(self.offers[&key].value.refill(value))
             }
             Err(error) => Err(Refused::new(error, value)),
         }
@@ -292,7 +292,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     ) -> usize {
         let shared = self.offer_mut(offer);
         shared.arms += 1;
-        let call = SendCall::new(half, shared.value.clone());
+        let call = SendCall::new(half, Share::of(&shared.value));
         self.add(call, Some(offer))
     }
 
@@ -320,7 +320,7 @@ impl Select<'_, AnyValue> {
     ) -> Result<usize, Refused<AnyValue>> {
         match sender
             .any_half()
-            .and_then(|half| half.element_type().admit(&value).map(|()| half))
+            .and_then(|half| half.admit(&value).map(|()| half))
         {
             Ok(half) => {
                 let offer = self.add_offer(value, Some(Check::of(half.element_type())));
@@ -344,9 +344,9 @@ impl Select<'_, AnyValue> {
             .map(|check| check.element_type)
             .filter(|&sent| sent != carried)
         {
-            return Err(ChannelError::mismatch(carried.name(), Some(sent.name())));
+            return Err(half.mismatch(Some(sent.name())));
         }
-        (offer.value).with_value(|value| value.iter().try_for_each(|it| carried.admit(it)))?;
+        (offer.value).with_value(|value| value.iter().try_for_each(|it| half.admit(it)))?;
         offer.check = Some(Check::of(carried));
         Ok(self.add_send_arm(half, key))
     }

@@ -42,7 +42,7 @@ pub(crate) struct SpinBudget {
     /// `None` once the spinning is over.
     spin: Option<Duration>,
     /// Set once the first few spins have failed, because most waits end before that.
-    spin_until: Option<Instant>,
+    started: Option<Instant>,
     yields: u32,
     deadline: Option<Instant>,
 }
@@ -60,7 +60,7 @@ impl SpinBudget {
         let should_sleep = is_quiet || misses % 256 == 60;
         Self {
             spin: is_worth_trying(misses).then_some(SPIN),
-            spin_until: None,
+            started: None,
             yields: if should_sleep { 0 } else { YIELDS },
             deadline,
         }
@@ -70,7 +70,7 @@ impl SpinBudget {
     pub(crate) fn for_poll() -> Self {
         Self {
             spin: Some(SPIN_IN_POLL),
-            spin_until: None,
+            started: None,
             yields: 0,
             deadline: None,
         }
@@ -103,8 +103,15 @@ impl SpinBudget {
     /// thread, must call this too.
     pub(crate) fn check_clock(&mut self) {
         let now = now();
-        let is_left = |&spin: &Duration| now < *self.spin_until.get_or_insert(now + spin);
+        let started = *self.started.get_or_insert(now);
+        let is_left = |&spin: &Duration| now < started + spin;
         self.spin = self.spin.filter(is_left).filter(|_| SPINS_TAKE_TIME);
+    }
+
+    /// How long the wait has taken, unless it was too short to look at the clock.
+    #[inline]
+    pub(crate) fn spent(&self) -> Option<Duration> {
+        self.started.map(|started| now() - started)
     }
 
     fn try_yield(&mut self) -> bool {
@@ -112,6 +119,7 @@ impl SpinBudget {
         let Some(start) = (self.yields > 0).then(now).filter(is_in_time) else {
             return false;
         };
+        self.started.get_or_insert(start);
         yield_now();
         // After a lost time slice, a wake-up gets this thread a core sooner than its next turn.
         let was_slow = now() - start > SLOW_YIELD;

@@ -1,13 +1,17 @@
 //! Handles whose element type is known at compile time.
 
+mod future;
 mod iter;
+mod permit;
 mod receiver;
 mod sender;
 mod timer;
 
-pub use iter::{IntoIter, Iter, TryIter};
-pub use receiver::{Receiver, RecvFuture};
-pub use sender::{SendFuture, Sender};
+pub use future::{OwnedRecvFuture, OwnedSendFuture, RecvFuture, SendFuture};
+pub use iter::{IntoIter, Iter, Results, TryIter};
+pub use permit::Permit;
+pub use receiver::Receiver;
+pub use sender::Sender;
 pub use timer::{after, at, never, tick};
 
 use crate::channel::Channel;
@@ -25,7 +29,7 @@ use crate::channel::Channel;
 #[inline]
 pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let (sender, receiver) = Channel::open(Some(capacity));
-    (Sender(sender), Receiver(receiver))
+    (Sender::new(sender), Receiver::new(receiver))
 }
 
 /// Creates a channel whose sends never wait.
@@ -38,13 +42,41 @@ pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 #[inline]
 pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
     let (sender, receiver) = Channel::open(None);
-    (Sender(sender), Receiver(receiver))
+    (Sender::new(sender), Receiver::new(receiver))
+}
+
+/// Creates a channel that is bounded by the total weight of its values, such as their size in bytes.
+///
+/// - `weigh` runs once for each value, on the sender's thread and under no lock. A weight of 0
+///   counts as 1.
+/// - A value that is heavier than `limit` passes alone: it waits until the channel is empty.
+/// - Senders wait in order of arrival, so light values cannot starve a heavy one.
+/// - `capacity` and `set_capacity` speak of weight, and `len` of values.
+/// - `force_send` evicts as many of the oldest values as it must. It returns the oldest of them and
+///   drops the others.
+/// - A `limit` of 0 makes an ordinary unbuffered channel, which weighs nothing.
+///
+/// ```
+/// let (tx, rx) = anychan::bounded_by(1000, Vec::<u8>::len);
+/// tx.send(vec![0; 600]).unwrap();
+/// assert!(tx.try_send(vec![0; 600]).unwrap_err().is_full());
+/// tx.send(vec![0; 400]).unwrap();
+/// assert_eq!((rx.len(), rx.capacity()), (2, Some(1000)));
+/// ```
+pub fn bounded_by<T>(limit: usize, weigh: fn(&T) -> usize) -> (Sender<T>, Receiver<T>) {
+    let (sender, receiver) = Channel::open_with(Some(limit), Some(weigh), None);
+    (Sender::new(sender), Receiver::new(receiver))
 }
 
 /// What `Sender` and `Receiver` have in common.
 macro_rules! typed_handle {
     ($handle:ident, $half:ident) => {
         impl<T> $handle<T> {
+            #[inline(always)]
+            pub(crate) fn new(half: $half<Channel<T>>) -> Self {
+                Self(half, None)
+            }
+
             #[inline(always)]
             fn control(&self) -> Option<&Channel<T>> {
                 Some(&self.0)
@@ -59,14 +91,14 @@ macro_rules! typed_handle {
             }
 
             fn revive(channel: std::sync::Arc<Channel<T>>) -> Option<Self> {
-                $half::revive(channel).map(Self)
+                $half::revive(channel).map(Self::new)
             }
         }
 
         impl<T> Clone for $handle<T> {
             #[inline]
             fn clone(&self) -> Self {
-                Self(self.0.clone())
+                Self::new(self.0.clone())
             }
         }
 

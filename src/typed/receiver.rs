@@ -1,11 +1,11 @@
 //! The receiving side of a typed channel.
 
-use std::fmt;
-use std::pin::Pin;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use super::{Iter, TryIter};
+use super::{Iter, OwnedRecvFuture, RecvFuture, Results, TryIter};
 use crate::channel::{self, Channel, Receiving, RecvHalf, TryError};
 use crate::error::{RecvError, RecvTimeoutError, TryRecvError};
 use crate::wait::{Kind, Wait};
@@ -13,7 +13,10 @@ use crate::wait::{Kind, Wait};
 /// The receiving side of a channel. Clone it for more receivers; each value reaches one of them.
 ///
 /// Dropping the last closes the channel and drops the values in it.
-pub struct Receiver<T>(pub(crate) RecvHalf<Channel<T>>);
+pub struct Receiver<T>(pub(crate) RecvHalf<Channel<T>>, Option<Box<PendingRecv<T>>>);
+
+/// The registration of a receiver's `poll_recv`.
+type PendingRecv<T> = AssertUnwindSafe<Receiving<Arc<Channel<T>>>>;
 
 impl<T> Receiver<T> {
     /// Waits for a value. Fails once the channel is closed and drained.
@@ -100,6 +103,79 @@ impl<T> Receiver<T> {
         RecvFuture(Receiving::new(&*self.0, Kind::Notify))
     }
 
+    /// As [`recv_async`](Self::recv_async), with a future that owns this receiver and borrows nothing.
+    #[inline]
+    pub fn into_recv_async(self) -> OwnedRecvFuture<T> {
+        OwnedRecvFuture(Receiving::new(self.0, Kind::Notify))
+    }
+
+    /// As [`recv_async`](Self::recv_async), for a hand-written future, stream or service.
+    ///
+    /// After `Pending`, the waker of the latest call is woken for the next value. As with a stream,
+    /// no value is set aside for this handle, so not polling it again holds up no other receiver.
+    ///
+    /// ```
+    /// # futures::executor::block_on(async {
+    /// let (tx, mut rx) = anychan::bounded(0);
+    /// std::thread::spawn(move || tx.send(1));
+    /// assert_eq!(std::future::poll_fn(|cx| rx.poll_recv(cx)).await, Ok(1));
+    /// # });
+    /// ```
+    #[inline]
+    pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, RecvError>> {
+        let start = || {
+            Box::new(AssertUnwindSafe(Receiving::new(
+                self.0.share(),
+                Kind::Observer,
+            )))
+        };
+        self.1
+            .get_or_insert_with(start)
+            .0
+            .poll(cx)
+            .map_err(|()| RecvError)
+    }
+
+    /// Fills a window by count or by time: appends to `values` until it has appended `limit`, the
+    /// deadline passes or the channel ends, and returns how many. That may be none. A deadline in
+    /// the past takes what is there.
+    ///
+    /// # Errors
+    /// Only if the channel has ended and nothing was appended.
+    ///
+    /// ```
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let (tx, rx) = anychan::unbounded();
+    /// tx.send_many(&mut vec![1, 2, 3]).unwrap();
+    /// let (mut window, deadline) = (Vec::new(), Instant::now() + Duration::from_millis(5));
+    /// assert_eq!(rx.fill_deadline(&mut window, 2, deadline), Ok(2)); // Ends by count.
+    /// assert_eq!(rx.fill_deadline(&mut window, 2, deadline), Ok(1)); // Ends by time.
+    /// ```
+    pub fn fill_deadline(
+        &self,
+        values: &mut Vec<T>,
+        limit: usize,
+        deadline: Instant,
+    ) -> Result<usize, RecvError> {
+        channel::fill(&self.0, values, limit, deadline).map_err(|_| RecvError)
+    }
+
+    /// The async twin of [`fill_deadline`](Self::fill_deadline).
+    ///
+    /// # Cancel safety
+    /// Whatever a dropped future has received is in `values`.
+    pub fn fill_deadline_async(
+        &self,
+        values: &mut Vec<T>,
+        limit: usize,
+        deadline: Instant,
+    ) -> impl Future<Output = Result<usize, RecvError>> + Unpin {
+        channel::fill_async(&self.0, values, limit, deadline, |count| {
+            count.map_err(|_| RecvError)
+        })
+    }
+
     /// The async twin of [`recv_many`](Self::recv_many).
     ///
     /// # Cancel safety
@@ -119,6 +195,20 @@ impl<T> Receiver<T> {
         Iter(self)
     }
 
+    /// As [`iter`](Self::iter), but a channel that has a [cause](Self::cause) ends with it as an
+    /// error, so that `?` tells a failure from the end of the input.
+    ///
+    /// ```
+    /// let (tx, rx) = anychan::unbounded();
+    /// tx.send(1).unwrap();
+    /// tx.close_with("the disk is gone");
+    /// let total: Result<i32, _> = rx.results().sum();
+    /// assert_eq!(total.unwrap_err().to_string(), "the disk is gone");
+    /// ```
+    pub fn results(&self) -> Results<'_, T> {
+        Results(Some(self))
+    }
+
     /// Receives for as long as that needs no waiting.
     pub fn try_iter(&self) -> TryIter<'_, T> {
         TryIter(self)
@@ -131,24 +221,5 @@ fn timeout_error(error: TryError) -> RecvTimeoutError {
     match error {
         TryError::NotReady => RecvTimeoutError::Timeout,
         TryError::Closed => RecvTimeoutError::Disconnected,
-    }
-}
-
-/// The future of [`Receiver::recv_async`].
-#[must_use = "futures do nothing unless polled"]
-pub struct RecvFuture<'a, T>(Receiving<&'a Channel<T>>);
-
-impl<T> Future for RecvFuture<'_, T> {
-    type Output = Result<T, RecvError>;
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(cx, |_| RecvError)
-    }
-}
-
-impl<T> fmt::Debug for RecvFuture<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad("RecvFuture { .. }")
     }
 }

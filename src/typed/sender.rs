@@ -1,16 +1,18 @@
 //! The sending side of a typed channel.
 
-use std::fmt;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
+use super::permit::PendingReserve;
+use super::{OwnedSendFuture, SendFuture};
 use crate::channel::{self, Channel, SendHalf, Sending, TryError};
-use crate::error::{SendError, SendTimeoutError, TrySendError};
+use crate::error::{ChannelError, SendError, SendTimeoutError, TrySendError};
 use crate::wait::{Kind, Wait};
 
 /// The sending side of a channel. Clone it for more senders; dropping the last closes the channel.
-pub struct Sender<T>(pub(crate) SendHalf<Channel<T>>);
+pub struct Sender<T>(
+    pub(crate) SendHalf<Channel<T>>,
+    pub(super) Option<Box<PendingReserve<T>>>,
+);
 
 impl<T> Sender<T> {
     /// Sends a value, waiting for room or, on an unbuffered channel, for a receiver.
@@ -116,6 +118,38 @@ impl<T> Sender<T> {
         SendFuture(Sending::new(&*self.0, value, Kind::Notify))
     }
 
+    /// As [`send_async`](Self::send_async), with a future that owns this sender and borrows nothing.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() {
+    /// let (tx, rx) = anychan::bounded(0);
+    /// tokio::spawn(tx.into_send_async(1));
+    /// assert_eq!(tokio::spawn(rx.into_recv_async()).await.unwrap(), Ok(1));
+    /// # }
+    /// ```
+    #[inline]
+    pub fn into_send_async(self, value: T) -> OwnedSendFuture<T> {
+        OwnedSendFuture(Sending::new(self.0, value, Kind::Notify))
+    }
+
+    /// Allocates the whole buffer now. From then on `try_send` and `try_recv` never touch the heap,
+    /// as a real-time thread requires, and `set_capacity` allocates whatever it adds.
+    ///
+    /// Those calls still take the channel's spin lock, and wake a partner that waits.
+    ///
+    /// # Errors
+    /// [`InvalidCapacity`](crate::ErrorKind::InvalidCapacity) if there is not enough memory, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the channel is unbounded or bounded by weight.
+    ///
+    /// ```
+    /// let (tx, _rx) = anychan::bounded::<[f32; 64]>(256);
+    /// assert!(tx.preallocate().is_ok());
+    /// assert!(anychan::bounded::<u64>(usize::MAX).0.preallocate().is_err());
+    /// ```
+    pub fn preallocate(&self) -> Result<(), ChannelError> {
+        self.0.preallocate()
+    }
+
     /// The async twin of [`send_many`](Self::send_many).
     ///
     /// # Cancel safety
@@ -134,42 +168,5 @@ fn timeout_error<T>(error: TryError, value: T) -> SendTimeoutError<T> {
     match error {
         TryError::NotReady => SendTimeoutError::Timeout(value),
         TryError::Closed => SendTimeoutError::Disconnected(value),
-    }
-}
-
-/// The future of [`Sender::send_async`].
-#[must_use = "futures do nothing unless polled"]
-pub struct SendFuture<'a, T>(Sending<&'a Channel<T>>);
-
-impl<T> SendFuture<'_, T> {
-    /// Gives up, and returns the value unless it has been delivered.
-    ///
-    /// ```
-    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
-    /// use std::time::Duration;
-    ///
-    /// let (tx, _rx) = anychan::bounded(0);
-    /// let mut send = tx.send_async("job");
-    /// assert!(tokio::time::timeout(Duration::from_millis(1), &mut send).await.is_err());
-    /// assert_eq!(send.cancel(), Some("job"));
-    /// # }
-    /// ```
-    pub fn cancel(mut self) -> Option<T> {
-        self.0.cancel()
-    }
-}
-
-impl<T> Future for SendFuture<'_, T> {
-    type Output = Result<(), SendError<T>>;
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.0.poll(cx).map_err(SendError)
-    }
-}
-
-impl<T> fmt::Debug for SendFuture<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad("SendFuture { .. }")
     }
 }

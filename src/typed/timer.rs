@@ -48,9 +48,9 @@ pub fn tick(period: Duration) -> Receiver<Instant> {
 /// }
 /// ```
 pub fn never<T>() -> Receiver<T> {
-    Receiver(Channel::timer(None))
+    Receiver::new(Channel::timer(None))
 }
 
 fn timer(due: Option<Instant>, period: Option<Duration>) -> Receiver<Instant> {
-    Receiver(Channel::timer(Some(Timer::new(due, period))))
+    Receiver::new(Channel::timer(Some(Timer::new(due, period))))
 }

@@ -34,14 +34,15 @@ struct State {
 }
 
 /// Dropping it cancels it.
-pub(super) struct Alarm {
+pub(crate) struct Alarm {
     schedule: &'static Schedule,
     key: Key,
+    waker: Waker,
 }
 
 impl Alarm {
-    pub(super) fn set(at: Instant, waker: &Waker) -> Box<Self> {
-        let (schedule, waker) = (Schedule::current(), waker.clone());
+    pub(crate) fn set(at: Instant, waker: &Waker) -> Box<Self> {
+        let (schedule, scheduled, waker) = (Schedule::current(), waker.clone(), waker.clone());
         let mut state = ignore_poison(schedule.state.lock());
         if state.next_look.is_none() {
             let thread = thread::Builder::new().name("anychan-timer".into());
@@ -49,9 +50,18 @@ impl Alarm {
         }
         state.issued += 1;
         let key = (at, state.issued);
-        state.alarms.insert(key, waker);
+        state.alarms.insert(key, scheduled);
         schedule.look_by(&mut state, at);
-        Box::new(Self { schedule, key })
+        Box::new(Self {
+            schedule,
+            key,
+            waker,
+        })
+    }
+
+    /// Whether setting another would change nothing.
+    pub(super) fn is_set_for(&self, at: Instant, waker: &Waker) -> bool {
+        self.key.0 == at && self.waker.will_wake(waker) && self.schedule.process == process::id()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::parker::ThreadWaker;
-use super::{Kind, Operation, Turn, earlier};
+use super::{Kind, Member, Operation, Turn, current_member, earlier};
 use crate::sync::{SpinBudget, now};
 
 /// How long a call may wait.
@@ -60,12 +60,17 @@ pub(crate) fn block_on(operation: &mut impl Operation, wait: Wait) -> bool {
     let deadline = wait.deadline();
     let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
     let mut budget = SpinBudget::new(deadline);
-    if !is_overdue() && operation.spin(&mut budget) {
+    let is_complete = !is_overdue() && operation.spin(&mut budget);
+    budget.spent().inspect(|&spent| operation.note_spin(spent));
+    if is_complete {
         return true;
     }
 
     let thread = ThreadWaker::current();
     while !is_overdue() {
+        current_member()
+            .into_iter()
+            .for_each(Member::before_blocking);
         let timer = operation.register(thread.prepare(), Kind::HandOff);
         if !budget.wait_for(|| thread.is_woken()) {
             thread.park(earlier(timer, deadline), &|it| operation.describe(it));

@@ -4,7 +4,7 @@
 //! registered, in its place, until it completes or is cancelled.
 
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Description, Kind};
 use crate::sync::{SpinBudget, spin_loop};
@@ -49,6 +49,9 @@ pub(crate) trait Operation {
     fn spin(&mut self, budget: &mut SpinBudget) -> bool {
         !self.is_rendezvous() && self.spin_on_hint(budget)
     }
+
+    /// Counts the time that `spin` took as waiting.
+    fn note_spin(&self, duration: Duration);
 
     /// As `spin`, within a poll, if that is likely to pay.
     #[inline]

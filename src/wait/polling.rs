@@ -93,7 +93,11 @@ impl<O: Operation> Polled<O> {
 
     #[inline(never)]
     fn set_alarm(&mut self, at: Instant, cx: &Context<'_>) {
-        *self.alarm = Some(Alarm::set(at, cx.waker()));
+        // One that is due may have rung already.
+        let stands = |alarm: &Alarm| alarm.is_set_for(at, cx.waker()) && Instant::now() < at;
+        if !self.alarm.as_deref().is_some_and(stands) {
+            *self.alarm = Some(Alarm::set(at, cx.waker()));
+        }
     }
 
     #[inline(always)]

@@ -23,6 +23,16 @@ pub enum Direction {
     Recv,
 }
 
+impl Direction {
+    #[inline]
+    pub(crate) fn opposite(self) -> Self {
+        match self {
+            Self::Send => Self::Recv,
+            Self::Recv => Self::Send,
+        }
+    }
+}
+
 /// Watches one thread for blocked channel calls: the basis of deadlock reports.
 ///
 /// It costs the thread nothing except when it is about to sleep.

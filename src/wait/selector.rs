@@ -126,6 +126,12 @@ impl ArmRef {
         matches!(self.selector.state.lock().claim, Claim::Open { .. })
     }
 
+    /// The addresses of the waker that the selector holds, if any, and of the selector.
+    pub(super) fn waker_and_selector(&self) -> Option<(usize, usize)> {
+        let waker = self.selector.state.lock().waker.as_ref()?.data().addr();
+        Some((waker, Arc::as_ptr(&self.selector).addr()))
+    }
+
     pub(super) fn is_waiting_thread(&self) -> bool {
         self.selector.state.lock().claim == Claim::Open { is_thread: true }
     }

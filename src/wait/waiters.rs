@@ -37,6 +37,27 @@ pub(crate) enum Kind {
     Closing,
 }
 
+/// What a send carries from one attempt to the next.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place {
+    /// `Some` while it is registered.
+    pub(crate) key: Option<WaitKey>,
+    /// Zero unless the channel is bounded by weight and the value has been weighed.
+    pub(crate) weight: usize,
+}
+
+/// A waiter that is asleep, for a deadlock report.
+pub(crate) struct Sleeper {
+    /// The address of the task's waker.
+    pub(crate) waker: usize,
+    /// `None` if it waits only for the close.
+    pub(crate) direction: Option<Direction>,
+    /// The address of the selector that holds a clone of that waker, if one does.
+    pub(crate) selector: Option<usize>,
+    /// Whether the channel holds a clone too.
+    pub(crate) is_held: bool,
+}
+
 /// A request to register.
 #[derive(Clone, Copy)]
 pub(crate) struct Waiter<'a> {
@@ -64,6 +85,8 @@ pub(crate) struct Entry {
     /// `None` from a wake-up until the waiter registers again.
     waker: Option<Waker>,
     arm: Option<ArmRef>,
+    /// See [`Place::weight`].
+    weight: usize,
     /// Orders waiters across queues, and wraps around.
     arrival: u32,
     kind: Kind,
@@ -100,6 +123,11 @@ pub(crate) struct Waiters {
     /// The waiters of any kind but `Notify`.
     special: u32,
     overtakes: [u8; 2],
+    /// The streams that are asleep.
+    sleeping_streams: u32,
+    /// The weight of the senders that are awake. Unless the channel is closed it fits in its limit,
+    /// or is a single value's, so it wraps only when it no longer matters.
+    weight_set_aside: usize,
 }
 
 impl Waiters {
@@ -160,6 +188,37 @@ impl Waiters {
     #[inline]
     pub(crate) fn has_sleepers(&self, direction: Direction) -> bool {
         self.asleep(direction) > 0 || self.has_sleeping_observers(direction)
+    }
+
+    #[inline]
+    pub(crate) fn sleeping_streams(&self) -> u32 {
+        self.sleeping_streams
+    }
+
+    /// How many are registered.
+    pub(crate) fn len(&self) -> usize {
+        self.queues
+            .iter()
+            .map(|queue| queue.census().queued())
+            .sum()
+    }
+
+    pub(crate) fn sleepers(&self) -> impl Iterator<Item = Sleeper> {
+        let keys = self
+            .queues
+            .iter()
+            .flat_map(|queue| queue.sleepers(&self.slab));
+        keys.filter_map(|key| {
+            let entry = &self.slab[key];
+            let through_selector = entry.arm.as_ref().and_then(ArmRef::waker_and_selector);
+            let own = (entry.waker.as_ref()).filter(|_| entry.kind != Kind::Persistent);
+            Some(Sleeper {
+                waker: (own.map(|it| it.data().addr())).or(through_selector.map(|it| it.0))?,
+                direction: (entry.kind != Kind::Closing).then(|| entry.direction()),
+                selector: through_selector.map(|it| it.1),
+                is_held: own.is_some(),
+            })
+        })
     }
 
     /// Leaves out the persistent arms of selects that are not in a call.
@@ -261,6 +320,7 @@ impl Waiters {
         };
         self.arrivals = self.arrivals.wrapping_add(1);
         self.special += u32::from(kind != Kind::Notify);
+        self.sleeping_streams += u32::from(kind == Kind::Observer);
         self.hand_offs += u32::from(accepts_values(kind, queue));
         let key = self.slab.occupy();
         let entry = &mut self.slab[key];
@@ -272,9 +332,9 @@ impl Waiters {
         key
     }
 
-    pub(crate) fn set_arm(&mut self, key: WaitKey, arm: Option<ArmRef>) {
+    pub(crate) fn annotate(&mut self, key: WaitKey, arm: Option<ArmRef>, weight: usize) {
         let entry = &mut self.slab[key];
-        entry.arm = arm;
+        (entry.arm, entry.weight) = (arm, weight);
         self.observing_arms += u32::from(entry.is_observing_arm());
     }
 
@@ -296,6 +356,7 @@ impl Waiters {
             self.unlink(key, State::Skipped);
             let entry = &mut self.slab[key];
             (entry.state, entry.has_news) = (State::Asleep, false);
+            self.sleeping_streams += u32::from(entry.kind == Kind::Observer);
             self.queues[usize::from(entry.queue)].push_back(&mut self.slab, key);
         }
         rejoins
@@ -311,6 +372,7 @@ impl Waiters {
         self.unlink(key, State::Skipped);
         self.slab.vacate(key);
         let entry = &mut self.slab[key];
+        entry.weight = 0;
         self.special -= u32::from(entry.kind != Kind::Notify);
         self.observing_arms -= u32::from(entry.is_observing_arm());
         (entry.waker.take(), entry.arm.take())
@@ -325,12 +387,12 @@ impl Waiters {
 
     /// Removes a plain waiter that is asleep.
     #[inline(always)]
-    pub(crate) fn remove_asleep(&mut self, key: WaitKey) -> Option<Waker> {
+    pub(crate) fn remove_asleep(&mut self, key: WaitKey) -> (Direction, Option<Waker>) {
         let entry = &mut self.slab[key];
-        let (waker, queue) = (entry.waker.take(), entry.queue);
-        self.leave_queue(usize::from(queue) % OBSERVERS, key, false);
+        let (direction, waker) = (entry.direction(), entry.waker.take());
+        self.leave_queue(direction as usize, key, false);
         self.slab.vacate(key);
-        waker
+        (direction, waker)
     }
 
     /// The next waiter to serve, if `available` reaches that far. If fewer are available than
@@ -340,11 +402,37 @@ impl Waiters {
         let queue = &mut self.queues[direction as usize];
         while queue.census().awake() > available {
             let key = queue.retreat(&self.slab)?;
-            self.slab[key].state = State::Asleep;
+            let entry = &mut self.slab[key];
+            entry.state = State::Asleep;
+            self.weight_set_aside = self.weight_set_aside.wrapping_sub(entry.weight);
         }
         queue
             .first_asleep()
             .filter(|_| queue.census().awake() < available)
+    }
+
+    pub(crate) fn weight(&self, key: WaitKey) -> usize {
+        self.slab[key].weight
+    }
+
+    pub(crate) fn weight_set_aside(&self) -> u128 {
+        self.weight_set_aside as u128
+    }
+
+    pub(crate) fn weight_of_last_awake(&self) -> Option<usize> {
+        let key = self.queues[Direction::Send as usize].last_awake(&self.slab)?;
+        Some(self.weight(key))
+    }
+
+    pub(crate) fn weight_of_first_asleep(&self) -> Option<usize> {
+        let key = self.queues[Direction::Send as usize].first_asleep()?;
+        Some(self.weight(key))
+    }
+
+    /// Must come before `wake_next` for a sender that may have a weight.
+    pub(crate) fn set_weight_aside(&mut self) {
+        let weight = self.weight_of_first_asleep().unwrap_or(0);
+        self.weight_set_aside = self.weight_set_aside.wrapping_add(weight);
     }
 
     /// Gives the next waiter its turn.
@@ -383,7 +471,10 @@ impl Waiters {
     }
 
     pub(crate) fn wake_observer(&mut self) -> Option<Waker> {
-        self.wake_next_in(self.queue_with_news()?)
+        let queue = self.queue_with_news()?;
+        let key = self.queues[queue].first_asleep()?;
+        self.sleeping_streams -= u32::from(self.kind(key) == Kind::Observer);
+        self.wake_next_in(queue)
     }
 
     #[inline]
@@ -488,6 +579,11 @@ impl Waiters {
             state => (usize::from(entry.queue), state == State::Awake),
         };
         entry.state = outcome;
+        if is_awake {
+            self.weight_set_aside = self.weight_set_aside.wrapping_sub(entry.weight);
+        } else {
+            self.sleeping_streams -= u32::from(entry.kind == Kind::Observer);
+        }
         self.hand_offs -= u32::from(accepts_values(entry.kind, index));
         self.leave_queue(index, key, is_awake);
     }
@@ -524,6 +620,11 @@ impl Waiters {
 }
 
 impl Entry {
+    #[inline]
+    fn direction(&self) -> Direction {
+        [Direction::Send, Direction::Recv][usize::from(self.queue) % OBSERVERS]
+    }
+
     fn is_observing_arm(&self) -> bool {
         self.arm.is_some() && usize::from(self.queue) >= OBSERVERS
     }

@@ -5,6 +5,8 @@ use std::fmt;
 
 use smallbox::{SmallBox, smallbox};
 
+use crate::error::ChannelError;
+
 type Inline = SmallBox<dyn Any + Send, [usize; 3]>;
 type Boxed = Box<dyn Any + Send>;
 
@@ -28,28 +30,86 @@ enum Storage {
 }
 
 /// What `dyn Any` forgets about a type.
-struct Origin {
-    name: fn() -> &'static str,
+pub(crate) struct Origin {
+    pub(crate) name: fn() -> &'static str,
     rebox: fn(Inline) -> Boxed,
+    clone: Option<fn(&dyn Any) -> Inline>,
+}
+
+impl Origin {
+    pub(crate) const fn of<T: Send + 'static>() -> &'static Self {
+        &const {
+            Self {
+                name: any::type_name::<T>,
+                rebox: |value| {
+                    Box::new(value.downcast::<T>().expect("made from a `T`").into_inner())
+                },
+                clone: None,
+            }
+        }
+    }
+
+    pub(crate) const fn cloneable<T: Clone + Send + 'static>() -> &'static Self {
+        &const {
+            Self {
+                clone: Some(|value| {
+                    smallbox!(value.downcast_ref::<T>().expect("made from a `T`").clone())
+                }),
+                ..*Self::of::<T>()
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn can_clone(&self) -> bool {
+        self.clone.is_some()
+    }
 }
 
 impl AnyValue {
     /// Wraps `value`.
     #[inline]
     pub fn new<T: Send + 'static>(value: T) -> Self {
-        let origin = &Origin {
-            name: any::type_name::<T>,
-            rebox: |value| Box::new(value.downcast::<T>().expect("made from a `T`").into_inner()),
-        };
+        Self::with_origin(value, Origin::of::<T>())
+    }
+
+    /// `origin` must be one of `T`.
+    #[inline]
+    pub(crate) fn with_origin<T: Send + 'static>(value: T, origin: &'static Origin) -> Self {
         Self(Storage::Named(smallbox!(value), origin))
+    }
+
+    /// A clone of a value that was received from a channel of a
+    /// [cloneable](crate::ElementType::cloneable) element type. The clone can be cloned too.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) for any other value.
+    ///
+    /// ```
+    /// let holder = anychan::ElementType::cloneable::<String>().bounded(1);
+    /// holder.send("row".to_owned())?;
+    /// let copy = holder.recv_any()?.try_clone()?;
+    /// assert_eq!(copy.downcast::<String>().unwrap(), "row");
+    /// # Ok::<(), anychan::ChannelError>(())
+    /// ```
+    pub fn try_clone(&self) -> Result<Self, ChannelError> {
+        let origin = self.origin();
+        let (origin, clone) = (origin.zip(origin.and_then(|origin| origin.clone)))
+            .ok_or_else(|| ChannelError::not_cloneable(self.type_name()))?;
+        Ok(Self(Storage::Named(clone(self.as_any()), origin)))
+    }
+
+    #[inline]
+    pub(crate) fn origin(&self) -> Option<&'static Origin> {
+        match self.0 {
+            Storage::Named(_, origin) => Some(origin),
+            Storage::Boxed(_) => None,
+        }
     }
 
     /// The name of the value's type, unless the value came from a box.
     pub fn type_name(&self) -> Option<&'static str> {
-        match self.0 {
-            Storage::Named(_, origin) => Some((origin.name)()),
-            Storage::Boxed(_) => None,
-        }
+        self.origin().map(|origin| (origin.name)())
     }
 
     /// Whether the value is a `T`.
@@ -84,7 +144,7 @@ impl AnyValue {
     }
 
     #[inline]
-    pub(super) fn inner_type_id(&self) -> TypeId {
+    pub(crate) fn inner_type_id(&self) -> TypeId {
         self.as_any().type_id()
     }
 
