@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::buffer::Buffer;
-use super::{Channel, Control, Status, TryError};
+use super::{Channel, Control, Notes, Status, TryError};
 use crate::error::{Cause, SenderPanicked};
 use crate::wait::{
     Direction, Ending, WaitKey, current_actor, current_member, poll_budget, spend_budget,
@@ -48,15 +48,7 @@ impl<T> Channel<T> {
         let notes = cause.is_some().then(|| self.make_notes());
         let mut state = self.lock();
         let was_open = !self.status.is_closed();
-        let has_new_cause = notes.is_some_and(|notes| {
-            let mut recorded = notes.cause.lock();
-            // Asking a cause for its type runs no user code: `Error::type_id` cannot be overridden.
-            let yields = recorded.as_ref().is_none_or(Cause::is::<SenderPanicked>);
-            if yields {
-                mem::swap(&mut *recorded, &mut cause);
-            }
-            yields
-        });
+        let has_new_cause = notes.is_some_and(|notes| notes.offer_cause(&mut cause, &self.status));
         if was_open || has_new_cause {
             self.status.closer.set(current_actor());
         }
@@ -88,21 +80,12 @@ impl<T> Channel<T> {
         cause
     }
 
+    /// Records a cause without closing the channel.
     #[cold]
-    pub(super) fn note_sender_panic(&self) {
-        // A task's group learns of the panic first hand, if the task does not recover from it.
-        if current_member().is_some_and(|member| member.owns(self.status.id())) {
-            return;
-        }
-        let (notes, mut cause) = (
-            self.make_notes(),
-            Some(Cause::new(Box::new(SenderPanicked))),
-        );
+    pub(super) fn note_cause(&self, cause: Cause) {
+        let (notes, mut cause) = (self.make_notes(), Some(cause));
         let _state = self.state.lock();
-        let mut recorded = notes.cause.lock();
-        if recorded.is_none() {
-            mem::swap(&mut *recorded, &mut cause);
-        }
+        notes.offer_cause(&mut cause, &self.status);
     }
 
     /// The error of a call that found the channel closed. No lock may be held.
@@ -110,6 +93,20 @@ impl<T> Channel<T> {
     pub(super) fn closed(&self, direction: Direction) -> TryError {
         self.status.report_closed(Some(direction));
         TryError::Closed
+    }
+}
+
+impl Notes {
+    /// Exchanges `cause` for the recorded one, unless that stays. The channel must be locked.
+    fn offer_cause(&self, cause: &mut Option<Cause>, status: &Status) -> bool {
+        let mut recorded = self.cause.lock();
+        // Asking a cause for its type runs no user code: `Error::type_id` cannot be overridden.
+        let yields = recorded.as_ref().is_none_or(Cause::is::<SenderPanicked>);
+        if yields {
+            mem::swap(&mut *recorded, cause);
+            status.set_has_cause();
+        }
+        yields
     }
 }
 
@@ -121,7 +118,8 @@ impl Status {
             member.saw_closed(Ending {
                 channel: self.id(),
                 direction,
-                closer: self.closer.get(),
+                closer: self.closer(),
+                has_cause: self.has_cause(),
             });
         }
     }

@@ -29,7 +29,7 @@ pub(crate) trait Control {
     fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError>;
     fn close(&self, closing: Closing) -> bool;
     fn cause(&self) -> Option<Cause>;
-    fn note_sender_panic(&self);
+    fn note_cause(&self, cause: Cause);
     fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker);
     fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey;
     fn unregister_for_close(&self, key: WaitKey);
@@ -155,8 +155,8 @@ impl<T> Control for Channel<T> {
         self.cause()
     }
 
-    fn note_sender_panic(&self) {
-        self.note_sender_panic()
+    fn note_cause(&self, cause: Cause) {
+        self.note_cause(cause)
     }
 
     fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::thread;
 
 use super::{Closing, Control, Leftovers, Notes};
+use crate::error::{Cause, SenderPanicked};
 use crate::sync::{AtomicUsize, Ordering};
 use crate::wait::{Direction, current_member};
 
@@ -58,6 +59,14 @@ impl<C: Control + ?Sized, const SENDS: bool> Half<C, SENDS> {
         self.channel.clone()
     }
 
+    #[cold]
+    fn report_panic(&self) {
+        // A task's group learns of the panic first hand, if the task does not recover from it.
+        if !current_member().is_some_and(|member| member.owns(self.status().id())) {
+            self.note_cause(Cause::new(Box::new(SenderPanicked)));
+        }
+    }
+
     #[inline]
     fn count(channel: &C) -> &AtomicUsize {
         channel.handles(Self::SIDE)
@@ -87,7 +96,7 @@ impl<C: Control + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
             return;
         }
         if self.reports_panic && thread::panicking() {
-            self.note_sender_panic();
+            self.report_panic();
         }
         if self.notes().is_some_and(Notes::is_watched)
             && let Some(member) = current_member()

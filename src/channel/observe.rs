@@ -52,7 +52,7 @@ pub(crate) struct Snapshot {
     pub(crate) is_closed: bool,
     reserved: u64,
     /// The total weight, if that is what the capacity limits.
-    weight: Option<u64>,
+    pub(crate) weight: Option<u64>,
 }
 
 impl Snapshot {

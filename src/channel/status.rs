@@ -25,6 +25,7 @@ pub(crate) enum Flavour {
 pub(crate) struct Status {
     pub(crate) flavour: Flavour,
     is_closed: AtomicBool,
+    has_cause: AtomicBool,
     /// `usize::MAX` if unbounded.
     capacity: AtomicUsize,
     /// The slots that permits hold.
@@ -50,6 +51,7 @@ impl Status {
         Self {
             flavour,
             is_closed: AtomicBool::new(false),
+            has_cause: AtomicBool::new(false),
             capacity: AtomicUsize::new(capacity),
             has_sleeping_observers: Default::default(),
             censuses: Default::default(),
@@ -120,6 +122,18 @@ impl Status {
     #[inline]
     pub(super) fn set_closed(&self) {
         self.is_closed.store(true, Ordering::Release);
+    }
+
+    pub(super) fn has_cause(&self) -> bool {
+        self.has_cause.load(Ordering::Acquire)
+    }
+
+    pub(super) fn set_has_cause(&self) {
+        self.has_cause.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn closer(&self) -> u64 {
+        self.closer.get()
     }
 
     #[inline]

@@ -4,23 +4,31 @@ use std::collections::HashMap;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 
-use super::GroupError;
-use super::wait::{Target, TaskName};
-use crate::{Cause, ChannelHolder, ChannelId, SenderPanicked, WeakHandle};
+use super::{BoxError, GroupError, Stopped};
+use crate::channel::{Closing, Leftovers, Notes};
+use crate::erased::AnyChannel;
+use crate::handle::Handle;
+use crate::wait::ActorId;
+use crate::{Cause, ChannelHolder, ChannelId, SenderPanicked};
 
-/// Holds its channels weakly, so that they still close when their last sender or receiver goes.
+/// A group of fewer channels keeps even those that nobody holds, for its report.
+const FIRST_PRUNING: usize = 1024;
+
 #[derive(Default)]
 pub(super) struct ChannelSet {
-    /// Nothing is aborted or dropped under this lock: both run the user's destructors.
-    inner: Mutex<Inner>,
+    /// Nothing is aborted under this lock, because that runs the user's destructors.
+    inner: RwLock<Inner>,
 }
 
 #[derive(Default)]
 struct Inner {
-    members: HashMap<ChannelId, Arc<Member>>,
+    by_id: HashMap<ChannelId, Arc<NamedChannel>>,
+    /// The latest channel of each name.
+    by_name: HashMap<Arc<str>, ChannelId>,
     /// The size at which to forget the channels that nobody holds any more.
     prune_at: usize,
     state: State,
@@ -34,76 +42,78 @@ enum State {
     Released,
 }
 
-struct Member {
-    target: Target,
-    channel: WeakHandle<ChannelHolder>,
+/// It counts as neither sender nor receiver, so the channel still closes when the last of those goes.
+pub(super) struct NamedChannel {
+    pub(super) name: Arc<str>,
+    pub(super) channel: Arc<dyn AnyChannel>,
+    /// Whether a registry keeps it open. Relaxed throughout: the registry's lock orders it.
+    is_registered: AtomicBool,
 }
 
 impl ChannelSet {
-    pub(super) fn add_named(&self, name: &str, channel: &ChannelHolder) {
-        self.add(Target::Channel(name.into()), channel);
-    }
-
-    /// Adds the channel that closes when `task` ends.
-    pub(super) fn add_end_of(&self, task: &TaskName, channel: &ChannelHolder) {
-        self.add(Target::Task(task.clone()), channel);
-    }
-
     /// A channel that comes after the failure is aborted at once, or a task could block on it.
-    fn add(&self, target: Target, channel: &ChannelHolder) {
-        let member = Member {
-            target,
-            channel: channel.downgrade(),
+    pub(super) fn add(&self, name: &str, holder: &ChannelHolder, is_registered: bool) {
+        let Some(channel) = holder.share() else {
+            return;
         };
-        let mut inner = self.inner.lock();
+        channel.make_notes().watch();
+        let named = Arc::new(NamedChannel {
+            name: name.into(),
+            channel,
+            is_registered: is_registered.into(),
+        });
+        let mut inner = self.inner.write();
         match &inner.state {
             State::Live => {
                 inner.prune();
-                inner.members.entry(channel.id()).or_insert(member.into());
+                inner.by_name.insert(named.name.clone(), holder.id());
+                inner.by_id.entry(holder.id()).or_insert(named);
             }
             State::Aborted(error) => {
                 let error = error.clone();
+                inner.by_id.entry(holder.id()).or_insert(named.clone());
                 drop(inner);
-                member.abort(&error);
+                named.abort(error);
             }
             State::Released => {}
         }
     }
 
-    /// What waiting on the channel `id` means, if it is one of the set.
-    pub(super) fn target(&self, id: ChannelId) -> Option<Target> {
-        Some(self.inner.lock().members.get(&id)?.target.clone())
+    pub(super) fn get(&self, id: ChannelId) -> Option<Arc<NamedChannel>> {
+        self.inner.read().by_id.get(&id).cloned()
     }
 
-    /// The cause that somebody other than the group gave to one of the channels.
+    pub(super) fn named(&self, name: &str) -> Option<Arc<NamedChannel>> {
+        let inner = self.inner.read();
+        inner.by_id.get(inner.by_name.get(name)?).cloned()
+    }
+
+    /// In no particular order.
+    pub(super) fn all(&self) -> Vec<Arc<NamedChannel>> {
+        self.inner.read().by_id.values().cloned().collect()
+    }
+
+    /// A cause of failure on one of the channels; the same on every run if there are several.
     pub(super) fn foreign_cause(&self) -> Option<Aborted> {
-        let inner = self.inner.lock();
-        if !matches!(inner.state, State::Live) {
-            return None;
-        }
-        let aborted = inner.members.values().filter_map(|member| {
-            Some(Aborted {
-                cause: member.cause()?,
-                target: member.target.clone(),
-                when: "",
-            })
-        });
-        // The same channel on every run, whatever the order of the map.
-        aborted.min_by_key(|aborted| (aborted.is_by_panic(), aborted.target.to_string()))
+        let aborted = self
+            .all()
+            .into_iter()
+            .filter_map(|channel| channel.aborted());
+        (aborted.filter(|it| !it.is_by_stop())).min_by_key(|it| (it.is_by_panic(), it.name.clone()))
     }
 
-    /// Aborts every channel, present and future. Only the first call counts.
-    pub(super) fn abort(&self, error: &GroupError) {
-        let mut inner = self.inner.lock();
-        if !matches!(inner.state, State::Live) {
-            return;
+    /// Gives every channel its cause, without closing it yet, and returns them.
+    pub(super) fn give_cause(&self, error: &GroupError) -> Vec<Arc<NamedChannel>> {
+        let mut inner = self.inner.write();
+        if matches!(inner.state, State::Live) {
+            inner.state = State::Aborted(error.clone());
         }
-        inner.state = State::Aborted(error.clone());
-        let members: Vec<_> = inner.members.values().cloned().collect();
         drop(inner);
-        for member in members {
-            member.abort(error);
-        }
+        let (channels, cause) = (self.all(), Cause::new(Box::new(error.clone())));
+        channels
+            .iter()
+            .for_each(|named| named.channel.note_cause(cause.clone()));
+        channels
     }
 
     /// Lets go of the channels for good, so that a finished group cannot harm the next epoch.
@@ -112,7 +122,7 @@ impl ChannelSet {
             state: State::Released,
             ..Inner::default()
         };
-        let previous = mem::replace(&mut *self.inner.lock(), released);
+        let previous = mem::replace(&mut *self.inner.write(), released);
         drop(previous);
     }
 }
@@ -120,46 +130,75 @@ impl ChannelSet {
 impl Inner {
     /// Keeps a long-lived group's memory in step with its live channels, at a constant cost per add.
     fn prune(&mut self) {
-        if self.members.len() < self.prune_at {
+        if self.by_id.len() < self.prune_at.max(FIRST_PRUNING) {
             return;
         }
-        self.members.retain(|_, member| {
-            let stats = member.channel.stats();
-            stats.senders + stats.receivers > 0 || member.cause().is_some()
+        self.by_id.retain(|_, named| {
+            let stats = named.channel.stats();
+            stats.senders + stats.receivers > 0 || named.channel.cause().is_some()
         });
-        self.prune_at = 2 * self.members.len() + 1;
+        self.by_name.retain(|_, id| self.by_id.contains_key(id));
+        self.prune_at = 2 * self.by_id.len();
     }
 }
 
-impl Member {
-    /// A task's end carries no data, so its cause, such as a nested group's error, spoils none.
-    fn cause(&self) -> Option<Cause> {
-        match self.target {
-            Target::Task(_) => None,
-            Target::Channel(_) | Target::Foreign => self.channel.cause(),
-        }
+impl NamedChannel {
+    pub(super) fn id(&self) -> ChannelId {
+        self.channel.status().id()
     }
 
-    fn abort(&self, error: &GroupError) {
+    pub(super) fn is_registered(&self) -> bool {
+        self.is_registered.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn unregister(&self) {
+        self.is_registered.store(false, Ordering::Relaxed);
+    }
+
+    pub(super) fn aborted(&self) -> Option<Aborted> {
+        Some(Aborted {
+            cause: self.channel.cause()?,
+            name: self.name.clone(),
+            closer: self.channel.status().closer(),
+            when: "",
+        })
+    }
+
+    pub(super) fn close(&self) {
+        self.channel.close(Closing::quietly(Leftovers::Keep));
+    }
+
+    pub(super) fn abort(&self, cause: impl Into<BoxError>) {
+        let closing = Closing::because(cause.into(), Leftovers::Discard);
         // A destructor that panics in one backlog must not leave the other channels' tasks asleep.
-        // The group has failed already, so there is nothing to add to its error.
-        let _ = panic::catch_unwind(AssertUnwindSafe(|| self.channel.abort(error.clone())));
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| self.channel.close(closing)));
+    }
+}
+
+impl Drop for NamedChannel {
+    fn drop(&mut self) {
+        self.channel.notes().into_iter().for_each(Notes::unwatch);
     }
 }
 
 /// One of a group's channels was closed with a cause, so its readers saw only part of the data.
 #[derive(Debug, thiserror::Error)]
-#[error("{target} was aborted{when}: {cause}")]
+#[error("channel `{name}` was aborted{when}: {cause}")]
 pub(super) struct Aborted {
-    target: Target,
+    name: Arc<str>,
     #[source]
     cause: Cause,
+    pub(super) closer: ActorId,
     when: &'static str,
 }
 
 impl Aborted {
     pub(super) fn is_by_panic(&self) -> bool {
         self.cause.is::<SenderPanicked>()
+    }
+
+    pub(super) fn is_by_stop(&self) -> bool {
+        self.cause.is::<Stopped>()
     }
 
     /// Keeps the error of the last epoch from being taken for a new one.
@@ -177,21 +216,21 @@ mod tests {
     fn channels_that_nobody_holds_are_forgotten_and_no_others() {
         let set = ChannelSet::default();
         let (tx, rx) = crate::bounded::<u8>(0);
-        set.add_named("received from", &rx.clone().into());
+        set.add("received from", &rx.clone().into(), false);
         drop(tx);
-        for _ in 0..1000 {
-            set.add_named("gone", &ChannelHolder::bounded::<u8>(0));
+        for number in 0..10 * FIRST_PRUNING {
+            set.add(&number.to_string(), &ChannelHolder::bounded::<u8>(0), false);
         }
-        assert!(set.inner.lock().members.len() < 10);
-        assert!(set.target(rx.id()).is_some());
+        assert!(set.all().len().max(set.inner.read().by_name.len()) <= FIRST_PRUNING);
+        assert!(set.get(rx.id()).is_some());
     }
 
     #[test]
-    fn a_released_set_takes_no_channel_and_aborts_none() {
+    fn a_released_set_takes_no_channel() {
         let (set, channel) = (ChannelSet::default(), ChannelHolder::bounded::<u8>(0));
         set.release();
-        set.add_named("of the next epoch", &channel);
-        set.abort(&GroupError::new("too late"));
-        assert!(!channel.is_closed());
+        set.add("of the next epoch", &channel, true);
+        assert!(set.give_cause(&GroupError::new("too late")).is_empty());
+        assert!(channel.cause().is_none());
     }
 }

@@ -17,24 +17,48 @@ use crate::Cause;
 /// | A task returned an error | [`OpError`], and that error |
 /// | A task panicked | [`OpError`], and [`Panicked`] |
 /// | The main block returned an error | that error |
-/// | A sealed group came to a standstill | [`Deadlock`](super::Deadlock) |
+/// | A sealed group came to a deadlock | [`Deadlock`](super::Deadlock) |
 /// | One of the channels, or the [`Monitor`](super::Monitor), was given a cause | that cause |
 #[derive(Clone)]
-pub struct GroupError(Arc<dyn Error + Send + Sync>);
+pub struct GroupError {
+    error: Arc<dyn Error + Send + Sync>,
+    others: Option<Arc<[GroupError]>>,
+}
 
 impl GroupError {
     pub(super) fn new(error: impl Into<BoxError>) -> Self {
         match error.into().downcast::<Self>() {
             Ok(error) => *error,
-            Err(error) => Self(error.into()),
+            Err(error) => Self {
+                error: error.into(),
+                others: None,
+            },
         }
     }
 
-    /// Whether this is `known` again, as a task returns it that joined another with `?`.
-    pub(super) fn passes_on(&self, known: &Self) -> bool {
-        chain(self)
-            .filter_map(downcast::<Self>)
-            .any(|link| Arc::ptr_eq(&link.0, &known.0))
+    pub(super) fn with_others(&self, mut others: Vec<Self>) -> Self {
+        // The error of a nested group brings its own.
+        others.extend_from_slice(self.others());
+        Self {
+            error: self.error.clone(),
+            others: Some(others.into()),
+        }
+    }
+
+    /// The same for all clones of one error.
+    pub(super) fn address(&self) -> usize {
+        Arc::as_ptr(&self.error).addr()
+    }
+
+    /// Its own address, and those of the group errors that it wraps.
+    pub(super) fn addresses(&self) -> impl Iterator<Item = usize> {
+        chain(self).filter_map(downcast::<Self>).map(Self::address)
+    }
+
+    /// The group's other failures, in the order of their reports. Most are consequences of this one,
+    /// such as a send that was refused. Only the error that the group returns has any.
+    pub fn others(&self) -> &[GroupError] {
+        self.others.as_deref().unwrap_or_default()
     }
 
     /// Finds an `E` in the error or anywhere among its sources.
@@ -61,7 +85,7 @@ pub(super) fn chain<'a>(
     error: &'a (dyn Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     iter::successors(Some(error), |&link| match downcast(link) {
-        Some(GroupError(inner)) => Some(&**inner),
+        Some(GroupError { error, .. }) => Some(&**error),
         None => link.source(),
     })
 }
@@ -75,14 +99,14 @@ pub(super) fn downcast<'a, E: Error + Send + Sync + 'static>(
 
 impl fmt::Display for GroupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.0, f)
+        fmt::Display::fmt(&self.error, f)
     }
 }
 
 impl fmt::Debug for GroupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // `unwrap` and `main` print this form, so it reads as a report too.
-        match self.0.downcast_ref::<OpError>() {
+        match self.error.downcast_ref::<OpError>() {
             Some(report) => fmt::Debug::fmt(report, f),
             None => fmt::Display::fmt(self, f),
         }
@@ -91,9 +115,21 @@ impl fmt::Debug for GroupError {
 
 impl Error for GroupError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        self.0.source()
+        self.error.source()
     }
 }
+
+/// Tells an operator that it is no longer needed: its consumers have had [`enough`](super::enough),
+/// it is a source and the group was asked to [stop](super::Monitor::stop), or it is a daemon and all
+/// other tasks have ended.
+///
+/// A stopped async task is dropped. A thread finds its channels closed, or gets this error from
+/// [`Scope::check`](super::Scope::check), and whatever error it returns after that is no failure.
+/// Joining a task that was stopped before it had a value gives this error too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("stopped, because nothing more is needed")]
+#[non_exhaustive]
+pub struct Stopped;
 
 /// A panic in a task, as an error.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -1,22 +1,29 @@
 //! A group of tasks, from its start to its verdict.
 
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
-use std::{fmt, thread};
+use std::sync::{Arc, OnceLock};
+use std::{fmt, panic, thread};
 
-use super::membership::{Lineage, Membership};
-use super::parties::Party;
-use super::rank::Rank;
-use super::scope::Spawn;
+use super::async_task::Driven;
+use super::blame::Failure;
+use super::membership::{Membership, Payload};
 use super::supervisor::Supervisor;
-use super::{BoxError, GroupError, Panicked, Registry, Scope, Wait};
-use crate::{Sender, bounded};
+use super::task_state::{Runner, TaskState};
+use super::task_waker::TaskWaker;
+use super::threads::ASYNC_GROUPS;
+use super::watchdog::Watchdog;
+use super::{BoxError, GroupError, Monitor, Registry, Report, Scope};
+use crate::Receiver;
 
 /// A set of tasks that succeed or fail together.
 ///
 /// The group's channels are those of its registry, whenever they are created, and those given to
 /// [`Scope::watch`]. When a task fails or panics, they are all aborted with that error, so every
-/// task that is blocked on one wakes.
+/// task that is blocked on one wakes, and the async tasks are dropped.
+///
+/// No loop takes that for the end of its input. Where an iterator or a stream over one of the
+/// channels would end because of a failure, its task is cancelled instead: a future is not polled
+/// again, and a thread unwinds without a panic message. (With `panic = "abort"` it cannot, and its
+/// loop ends.) `recv` and `results` report the failure as a value, and never unwind.
 ///
 /// ```
 /// use anychan::exec::{Group, Registry};
@@ -44,20 +51,21 @@ impl Group {
     pub fn new(registry: &Registry) -> Self {
         Self {
             registry: registry.clone(),
-            supervisor: Arc::default(),
+            supervisor: Supervisor::new(),
             sealed: false,
         }
     }
 
-    /// Declares that only the main block and the tasks use the group's channels. A standstill then
-    /// fails the group with a [`Deadlock`](super::Deadlock) within 100 ms.
+    /// Declares that only the main block and the tasks use the group's channels. When none of them
+    /// can go on, the group then fails with a [`Deadlock`](super::Deadlock), within 100 ms unless it
+    /// has many thousands of tasks.
     ///
-    /// A standstill is proved, not timed: everyone sleeps at once, without a time limit, on the
-    /// group's channels or in a join. A task that computes, sleeps, or waits for a lock, a timer,
-    /// a future or any other channel raises no alarm. The check runs on a thread of its own and
-    /// costs a call that does not block nothing.
+    /// That is proved, not timed: everyone sleeps at once, without a time limit, on the group's
+    /// channels or in a join. A task that computes, or waits for a lock, a timer, a socket or any other
+    /// channel, raises no alarm. Daemons do not count. The check runs on a thread of its own, which
+    /// sleeps while the group is idle, and costs a call that does not wait nothing.
     ///
-    /// A task that waits only on a spent timer or [`never`](crate::never) is part of a standstill,
+    /// A thread that waits only on a spent timer or [`never`](crate::never) is part of a deadlock,
     /// but the group can wake it only if it [watches](Scope::watch) that receiver.
     ///
     /// ```
@@ -77,7 +85,7 @@ impl Group {
         self
     }
 
-    /// A handle with which any thread can inspect or cancel the group while it runs.
+    /// A handle with which any thread can inspect, stop or cancel the group.
     pub fn monitor(&self) -> Monitor {
         Monitor(self.supervisor.clone())
     }
@@ -86,68 +94,160 @@ impl Group {
     ///
     /// # Errors
     ///
-    /// The first real error of any task or of the main block. An error that only reports a closed
-    /// channel is returned only if there is no other. The group also fails if any of its channels
-    /// has a cause, since a loop over that channel saw only part of the data. If one has from the
-    /// start, `main` is not run and no channel changes: after a failure, call
-    /// [`Registry::reset_all`] first.
+    /// The first cause of a failure. If a task fails after it found a channel closed by another
+    /// task, and that one fails too, the other is the cause. [`GroupError::others`] has the rest.
+    ///
+    /// The group also fails if any of its channels has a cause. If one has from the start, `main` is
+    /// not run and no channel changes: after a failure, call [`Registry::reset_all`] first.
     ///
     /// # Panics
     ///
-    /// If `main` panics, the group fails, the tasks are joined and the panic goes on. A panic that
-    /// only unwraps a "closed" error counts as that error.
+    /// If `main` panics, the group fails, the tasks are joined and the panic goes on, unless `main`
+    /// had just found a channel closed by another failure. Then that failure is returned.
     pub fn run<'env, T>(
         self,
         main: impl for<'scope> FnOnce(Scope<'scope, 'env>) -> Result<T, BoxError>,
     ) -> Result<T, GroupError> {
-        let supervisor = &self.supervisor;
-        let _subscription = self.registry.subscribe(&supervisor.channels);
+        let run = Run::begin(self)?;
+        let group = &run.0.supervisor;
+        let mut block = Membership::of_main_block(group.clone(), Runner::Thread(OnceLock::new()));
+        let result = thread::scope(|threads| {
+            let outcome = block.run(|| main(Scope::new(threads, group, group.id)));
+            let result = block.judge(outcome);
+            // One by one, so that a report can say which task the main block waits for.
+            block.task.act(|| {
+                while let Some(task) = group.tasks.next_to_join() {
+                    let _ended = task.end.recv();
+                }
+                let _ended = run.all_ended().recv();
+            });
+            result
+        });
+        run.verdict(&block, result)
+    }
+
+    /// As [`run`](Self::run), for a caller that is itself async. It works on any runtime.
+    ///
+    /// The main block is an async task too, and is dropped when the group fails. A future can be
+    /// leaked, so the threads that this scope starts cannot borrow. Its async tasks can.
+    ///
+    /// # Cancel safety
+    /// Dropping the future fails the group, without waiting for the tasks to end.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> Result<(), anychan::exec::BoxError> {
+    /// use anychan::exec::{Group, Registry};
+    ///
+    /// let answer = Group::new(&Registry::new()).sealed().run_async(async |scope| {
+    ///     let (tx, rx) = anychan::bounded(0);
+    ///     scope.watch("answers", rx.clone());
+    ///     tokio::spawn(scope.task("think", async move { Ok(tx.send_async(42).await?) }));
+    ///     Ok(rx.recv_async().await?)
+    /// });
+    /// assert_eq!(answer.await?, 42);
+    /// # Ok(()) }
+    /// ```
+    pub async fn run_async<T, F>(
+        self,
+        main: impl FnOnce(Scope<'static, 'static>) -> F,
+    ) -> Result<T, GroupError>
+    where
+        F: Future<Output = Result<T, BoxError>>,
+    {
+        let run = Run::begin(self)?;
+        let group = &run.0.supervisor;
+        ASYNC_GROUPS.insert(group);
+        let scope = Scope::new(&ASYNC_GROUPS, &ASYNC_GROUPS, group.id);
+        let mut block = Membership::of_main_block(group.clone(), Runner::Future(TaskWaker::new()));
+        let outcome = Driven::new(&block.task, async move { main(scope).await }).await;
+        let result = block.judge(outcome);
+        let joined = Driven::new(&block.task, async {
+            while let Some(task) = group.tasks.next_to_join() {
+                let _ended = task.end.recv_async().await;
+            }
+            Ok(())
+        });
+        joined.await;
+        let _ended = run.all_ended().recv_async().await;
+        run.verdict(&block, result)
+    }
+}
+
+/// A group between its start and its verdict. Dropping it lets go of the channels.
+struct Run(Group);
+
+impl Run {
+    fn begin(group: Group) -> Result<Self, GroupError> {
+        let run = Self(group);
+        let Group {
+            registry,
+            supervisor,
+            sealed,
+        } = &run.0;
+        registry.subscribe(&supervisor.channels);
         if let Some(aborted) = supervisor.channels.foreign_cause() {
             return Err(GroupError::new(aborted.before_start()));
         }
-        let lineage = Lineage::of_this_thread().with(supervisor);
-        supervisor.check()?;
-
-        let mut value = None;
-        let panic = thread::scope(|threads| {
-            let membership = Membership::begin(Party::new(None), &lineage);
-            let _patrol = self.sealed.then(|| self.start_patrol(threads));
-            let panic = membership.work(|| {
-                let scope = Scope::new(threads, &lineage);
-                let outcome = panic::catch_unwind(AssertUnwindSafe(|| main(scope)));
-                match outcome {
-                    Ok(Ok(result)) => value = Some(result),
-                    Ok(Err(error)) => supervisor.report(error),
-                    Err(payload) => {
-                        let panicked = GroupError::new(Panicked::new(&*payload));
-                        let goes_on = Rank::of(&panicked) == Rank::Real;
-                        supervisor.report(panicked);
-                        return goes_on.then_some(payload);
-                    }
-                }
-                None
-            });
-            // `thread::scope` would wait too, but not in a way that a report can see.
-            while let Some(task) = supervisor.parties.unfinished_task() {
-                task.wait_for_end();
-            }
-            panic
-        });
-        if let Some(payload) = panic {
-            panic::resume_unwind(payload);
+        if let Some(host) = TaskState::current() {
+            host.escrow.release();
+            supervisor.nest_in(host);
         }
-        supervisor.check_channels()?;
-        Ok(value.expect("a main block without a result has failed the group"))
+        if *sealed {
+            Watchdog::start(supervisor, true);
+        }
+        supervisor.check()?;
+        Ok(run)
     }
 
-    /// The patrol ends when the returned sender is dropped.
-    fn start_patrol<'scope>(&'scope self, threads: &'scope impl Spawn<'scope>) -> Sender<()> {
-        let (running, stop) = bounded(0);
-        let patrol = Box::new(move || self.supervisor.patrol(&stop));
-        if let Err(error) = threads.spawn("anychan-patrol", patrol) {
-            self.supervisor.abort(GroupError::new(error));
+    /// Tells the daemons to end. Returns a channel that closes once every task has.
+    fn all_ended(&self) -> &Receiver<()> {
+        let group = &self.0.supervisor;
+        let all_ended = group.tasks.begin_ending();
+        group.watchdog.alert();
+        all_ended
+    }
+
+    fn verdict<T>(
+        &self,
+        block: &Membership,
+        result: Result<T, Option<Payload>>,
+    ) -> Result<T, GroupError> {
+        let group = &self.0.supervisor;
+        let _ = group.check_channels();
+        match result {
+            Err(Some(payload)) if !group.is_consequence(block.task.id) => {
+                panic::resume_unwind(payload)
+            }
+            Err(_) => group
+                .verdict()
+                .and(Err(Membership::reason_for_no_value(group))),
+            Ok(value) => group.verdict().map(|()| value),
         }
-        running
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let Group {
+            registry,
+            supervisor: group,
+            ..
+        } = &self.0;
+        let has_tasks = (group.tasks.all().iter()).any(|task| Arc::ptr_eq(&task.group, group));
+        if has_tasks && !group.has_failed() {
+            // Only a `run_async` that is dropped leaves tasks behind.
+            group.fail(Failure::outright(GroupError::new(
+                "the group's future was dropped before it finished",
+            )));
+        }
+        group.watchdog.stop();
+        ASYNC_GROUPS.remove(group);
+        if Arc::strong_count(group) > 1 {
+            // A monitor may ask later.
+            group.last_report.get_or_init(|| Report::of(group));
+        }
+        group.edges.release(group.id);
+        registry.unsubscribe(&group.channels);
     }
 }
 
@@ -157,50 +257,5 @@ impl fmt::Debug for Group {
             .field("registry", &self.registry)
             .field("sealed", &self.sealed)
             .finish_non_exhaustive()
-    }
-}
-
-/// Inspects or cancels a [`Group`] from any thread. Made by [`Group::monitor`].
-///
-/// ```
-/// use anychan::exec::{Group, Registry};
-/// use std::thread;
-///
-/// let registry = Registry::new();
-/// let jobs = registry.create("jobs", "u32", 0)?;
-/// let group = Group::new(&registry);
-/// let monitor = group.monitor();
-/// let running = thread::spawn(move || group.run(|_| Ok(jobs.recv::<u32>()?)));
-///
-/// while monitor.waits().is_empty() {
-///     thread::yield_now();
-/// }
-/// assert_eq!(
-///     monitor.waits()[0].to_string(),
-///     "the main block waits to receive from channel `jobs`",
-/// );
-/// monitor.abort("interrupted");
-/// assert_eq!(running.join().unwrap().unwrap_err().to_string(), "interrupted");
-/// # Ok::<(), anychan::exec::BoxError>(())
-/// ```
-#[derive(Clone)]
-pub struct Monitor(Arc<Supervisor>);
-
-impl Monitor {
-    /// Who sleeps in a blocking channel call or a join now, and on what: the main block first,
-    /// then the tasks in the order of their start.
-    pub fn waits(&self) -> Vec<Wait> {
-        self.0.waits()
-    }
-
-    /// Fails the group with `cause`, unless it has returned, or failed with a real error.
-    pub fn abort(&self, cause: impl Into<BoxError>) {
-        self.0.abort(GroupError::new(cause));
-    }
-}
-
-impl fmt::Debug for Monitor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Monitor").finish_non_exhaustive()
     }
 }

@@ -1,96 +1,203 @@
-//! A party's place in its group, and in the groups around that one.
+//! A task's life in its group: it is listed, it runs, its outcome is judged, and it leaves.
 
-use std::cell::RefCell;
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::parties::Party;
+use super::blame::{Failure, Trigger};
 use super::supervisor::Supervisor;
+use super::task_state::{Cancellation, Runner, TaskState};
+use super::wait::TaskName;
+use super::{BoxError, GroupError, Op, Panicked, Stopped};
+use crate::{Sender, ThreadProbe};
 
-thread_local! {
-    /// The groups that this thread works for.
-    static ENCLOSING: RefCell<Lineage> = const { RefCell::new(Lineage(Vec::new())) };
+/// How long a thread's error waits for that of the task that closed its channel, so that the
+/// channels are aborted with the first cause. The group's own verdict does not depend on it.
+const GRACE: Duration = Duration::from_millis(50);
+
+pub(super) type Payload = Box<dyn Any + Send>;
+
+/// How a task's code ended.
+pub(super) enum Outcome<T> {
+    Done(T),
+    Failed(BoxError),
+    Panicked(Payload),
+    /// By its group, which has failed or no longer needs it.
+    Cancelled,
 }
 
-/// Nested groups, outermost first. A task is a party of them all: an outer group that did not see
-/// the tasks of an inner one would take a wait for them for a standstill.
-#[derive(Clone, Default)]
-pub(super) struct Lineage(Vec<Arc<Supervisor>>);
-
-impl Lineage {
-    pub(super) fn of_this_thread() -> Self {
-        ENCLOSING
-            .try_with(|it| it.borrow().clone())
-            .unwrap_or_default()
-    }
-
-    pub(super) fn with(mut self, inner: &Arc<Supervisor>) -> Self {
-        if let Some(outer) = self.0.last() {
-            outer.enclose(inner);
+impl<T> Outcome<T> {
+    pub(super) fn of(caught: Result<Result<T, BoxError>, Payload>) -> Self {
+        match caught {
+            Ok(Ok(value)) => Self::Done(value),
+            Ok(Err(error)) => Self::Failed(error),
+            Err(payload) if payload.is::<Cancellation>() => Self::Cancelled,
+            Err(payload) => Self::Panicked(payload),
         }
-        self.0.push(inner.clone());
-        self
-    }
-
-    pub(super) fn innermost(&self) -> &Supervisor {
-        &self.0[self.0.len() - 1]
-    }
-
-    /// Numbers come from the outermost group, so that they are unique in every group.
-    pub(super) fn next_task_number(&self) -> usize {
-        self.0[0].next_task_number()
-    }
-
-    /// Makes this the lineage of the calling thread, and returns the one that it had.
-    fn install(self) -> Self {
-        ENCLOSING
-            .try_with(|it| it.replace(self))
-            .unwrap_or_default()
     }
 }
 
-/// Keeps a party listed in its groups until it is dropped.
-pub(super) struct Membership<'a> {
-    party: Arc<Party>,
-    lineage: &'a Lineage,
+#[derive(Debug, thiserror::Error)]
+#[error("its future was dropped before it finished")]
+struct Dropped;
+
+/// Keeps a task listed until it is dropped. A task is listed in the enclosing groups too: one that
+/// did not see it would take a wait for it for a deadlock.
+pub(super) struct Membership {
+    pub(super) task: Arc<TaskState>,
+    is_judged: bool,
+    /// The group returns when the last of these is gone.
+    _running: Option<Sender<()>>,
 }
 
-impl<'a> Membership<'a> {
-    pub(super) fn begin(party: Arc<Party>, lineage: &'a Lineage) -> Self {
-        let membership = Self { party, lineage };
-        for group in membership.groups() {
-            if let Some(task) = &membership.party.task {
-                group.channels.add_end_of(task, &membership.party.end);
-            }
-            group.parties.enter(&membership.party);
+impl Membership {
+    pub(super) fn of_main_block(group: Arc<Supervisor>, runner: Runner) -> Self {
+        Self::begin(TaskState::new(group, None, runner, false), None)
+    }
+
+    pub(super) fn of_task(group: Arc<Supervisor>, op: Op, runner: Runner, is_daemon: bool) -> Self {
+        let name = TaskName {
+            number: group.next_task_number(),
+            op: op.clone(),
+        };
+        let running = group.tasks.running.upgrade();
+        let membership = Self::begin(
+            TaskState::new(group, Some(name), runner, is_daemon),
+            running,
+        );
+        let task = &membership.task;
+        if let Err(error) = task.group.edges.start(&op, task) {
+            task.group
+                .fail(Failure::outright(GroupError::new(op.annotate(error))));
         }
         membership
     }
 
-    /// Runs the party's code, which catches its own panics, on the calling thread.
-    pub(super) fn work<T>(&self, code: impl FnOnce() -> T) -> T {
-        self.party.start_on_this_thread();
-        let previous = self.lineage.clone().install();
-        let result = code();
-        previous.install();
+    fn begin(task: Arc<TaskState>, _running: Option<Sender<()>>) -> Self {
+        let membership = Self {
+            task,
+            is_judged: false,
+            _running,
+        };
+        let task = &membership.task;
+        membership
+            .groups()
+            .for_each(|group| group.tasks.enter(task));
+        if task.group.has_failed() {
+            task.interrupt();
+        }
+        membership
+    }
+
+    /// The enclosing groups list a main block already, as the task that started its group.
+    fn groups(&self) -> impl Iterator<Item = &Supervisor> {
+        let count = if self.task.name.is_some() {
+            usize::MAX
+        } else {
+            1
+        };
+        self.task.group.and_enclosing().take(count)
+    }
+
+    /// Runs the task's code on the calling thread.
+    pub(super) fn run<T>(&self, code: impl FnOnce() -> Result<T, BoxError>) -> Outcome<T> {
+        if let Runner::Thread(probe) = &self.task.runner {
+            probe.get_or_init(ThreadProbe::current);
+        }
+        Outcome::of(panic::catch_unwind(AssertUnwindSafe(|| {
+            self.task.act(code)
+        })))
+    }
+
+    /// Fails the group, or ends the task's edges. Returns its value, or else its panic if it had one.
+    pub(super) fn judge<T>(&mut self, outcome: Outcome<T>) -> Result<T, Option<Payload>> {
+        let senders = self.task.escrow.take();
+        let (error, result) = match outcome {
+            Outcome::Done(value) => (None, Ok(value)),
+            Outcome::Cancelled => (None, Err(None)),
+            Outcome::Failed(error) => (Some(error).filter(|_| !self.is_excused()), Err(None)),
+            Outcome::Panicked(_) if self.task.history.lock().has_seen_stop => (None, Err(None)),
+            Outcome::Panicked(payload) => {
+                (Some(Panicked::new(&*payload).into()), Err(Some(payload)))
+            }
+        };
+        if let Some(error) = error {
+            let trigger = self.task.history.lock().trigger;
+            self.fail(error, trigger);
+        }
+        self.finish(senders);
         result
     }
 
-    /// A main block's thread is listed in the outer groups already, as the party that started the group.
-    fn groups(&self) -> &'a [Arc<Supervisor>] {
-        let all = &self.lineage.0[..];
-        match self.party.task {
-            Some(_) => all,
-            None => &all[all.len() - 1..],
+    /// Why a task that has been judged has no value.
+    pub(super) fn reason_for_no_value(group: &Supervisor) -> GroupError {
+        group
+            .check()
+            .err()
+            .unwrap_or_else(|| GroupError::new(Stopped))
+    }
+
+    /// A daemon's channel ends when the last task does, which may be just before the group notices.
+    fn is_excused(&self) -> bool {
+        let (task, history) = (&self.task, *self.task.history.lock());
+        let has_seen_end = matches!(history.trigger, Trigger::Closed { .. });
+        history.has_seen_stop || task.is_daemon && (has_seen_end || task.group.tasks.is_ending())
+    }
+
+    fn fail(&self, error: BoxError, trigger: Trigger) {
+        let (task, group) = (&self.task, &self.task.group);
+        let error = match &task.name {
+            Some(name) => GroupError::new(name.op.annotate(error)),
+            None => GroupError::new(error),
+        };
+        if group.knows(&error) {
+            return;
         }
+        if let (Trigger::Closed { closer, .. }, Runner::Thread(_)) = (trigger, &task.runner)
+            && let Some(closer) = group.tasks.get(closer).filter(|it| it.id != task.id)
+        {
+            let _ = closer.end.recv_timeout(GRACE);
+        }
+        group.fail(Failure {
+            error,
+            task: Some(task.id),
+            trigger,
+        });
+    }
+
+    fn finish(&mut self, senders: Vec<crate::AnySender>) {
+        self.is_judged = true;
+        let (task, group) = (&self.task, &self.task.group);
+        match (group.has_failed(), group.host.get(), task.node.get()) {
+            // The channels may be the enclosing group's, which learns of the failure from the host.
+            (true, Some(host), _) => senders.iter().for_each(|it| host.escrow.hold(it.0.share())),
+            (false, _, Some(&node)) => group.edges.finish(node, task.id),
+            _ => {}
+        }
+        task.escrow.let_go(senders);
     }
 }
 
-impl Drop for Membership<'_> {
+impl Drop for Membership {
     fn drop(&mut self) {
-        // In this order, or a joiner could be found asleep with nobody left to wake it.
-        self.party.end.close();
-        for group in self.groups() {
-            group.parties.leave(&self.party);
+        let task = self.task.clone();
+        if !self.is_judged {
+            let senders = task.escrow.take();
+            let had_channels = task.node.get().is_some() || task.history.lock().has_dropped_handle;
+            let is_optional =
+                task.name.is_some() && matches!(task.runner, Runner::Future(_)) && !had_channels;
+            if !is_optional && !task.is_stopped() && !task.group.has_failed() {
+                self.fail(Dropped.into(), Trigger::Unreported);
+            }
+            self.finish(senders);
         }
+        if let Runner::Future(waker) = &task.runner {
+            waker.forward_to(None);
+        }
+        // In this order, or a joiner could be found asleep with nobody left to wake it.
+        task.close_end();
+        self.groups().for_each(|group| group.tasks.leave(&task));
+        task.poke_watchdogs();
     }
 }

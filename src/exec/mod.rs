@@ -1,22 +1,24 @@
-//! A kit for framework executors: named channels, scoped tasks, operator errors and deadlock
-//! reports.
+//! A kit for framework executors: named channels, tasks that succeed or fail together, edges that
+//! end by themselves, and reports of errors, deadlocks and bottlenecks.
 //!
 //! - A [`Registry`] creates channels from names and type names that come from a config.
-//! - A [`Group`] runs tasks over those channels, joins them all, and returns the first real error.
-//! - An [`Op`] remembers where an operator was created, so that its [`OpError`] can say so.
+//! - A [`Group`] runs threads and futures over those channels, waits for them all, and returns the
+//!   first cause of a failure.
+//! - An [`Op`] says what an operator reads and writes, and where it was created.
+//! - A [`Monitor`] stops a group from outside, and makes its [`Report`].
 //!
 //! ```
 //! use anychan::exec::{Group, Op, Registry};
 //!
 //! let registry = Registry::new();
 //! registry.create("numbers", "u64", 4)?;
+//! let range = Op::new("range").writes("numbers");
 //!
 //! let sum = Group::new(&registry).sealed().run(|scope| {
-//!     scope.go(Op::new("range"), || {
+//!     scope.declare([&range])?;
+//!     scope.go(&range, || {
 //!         let numbers = registry.sender::<u64>("numbers")?;
-//!         (1..=10).try_for_each(|n| numbers.send(n))?;
-//!         numbers.close();
-//!         Ok(())
+//!         Ok((1..=10).try_for_each(|n| numbers.send(n))?)
 //!     });
 //!     Ok(registry.receiver::<u64>("numbers")?.iter().sum::<u64>())
 //! })?;
@@ -27,24 +29,52 @@
 //! Nothing here stands between a task and its channels: sends and receives go straight to the
 //! handles. `docs/executors.md` in the repository is the guide.
 
-mod channel_set;
+// What users hold.
+mod async_task;
 mod error;
 mod group;
-mod membership;
+mod monitor;
 mod op;
-mod parties;
-mod rank;
 mod registry;
+mod registry_error;
 mod scope;
+mod task;
+
+// A running group.
+mod channel_set;
+mod membership;
 mod supervisor;
+mod task_state;
+mod task_waker;
+mod tasks;
+mod threads;
+
+// Failure and ending.
+mod blame;
+mod drain;
+mod edges;
+mod escrow;
+
+// Seeing.
+mod deadlock;
+mod diagram;
+mod names;
+mod report;
 mod table;
 mod wait;
+mod watchdog;
 
-pub use error::{GroupError, Panicked};
-pub use group::{Group, Monitor};
+pub use async_task::AsyncTask;
+pub use edges::{EdgeError, enough};
+pub use error::{GroupError, Panicked, Stopped};
+pub use group::Group;
+pub use monitor::Monitor;
 pub use op::{Op, OpError};
-pub use registry::{Registry, RegistryError};
-pub use scope::{Scope, Task};
+pub use registry::Registry;
+pub use registry_error::RegistryError;
+pub use report::{ChannelReport, Report};
+pub use scope::Scope;
+pub use task::Task;
 pub use wait::{Deadlock, Wait};
 
 /// What a task fails with. `?` converts any error into it, `anyhow::Error` and strings included.

@@ -1,6 +1,7 @@
 //! Operators, and errors that say which operator failed and where it came from.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::Cell;
 use std::error::Error;
 use std::fmt::{self, Write};
 use std::panic::Location;
@@ -8,11 +9,9 @@ use std::sync::Arc;
 
 use super::BoxError;
 use super::error::{chain, downcast};
+use crate::Direction;
 
-const HINT_START: &str = "[operator < ";
-const HINT_END: &str = " > error]";
-
-/// An operator's type and the call stack that created it. Cheap to clone.
+/// An operator's type, the channels that it uses, and the call stack that created it. Cheap to clone.
 ///
 /// An operator fails long after the code that built the graph has returned, so the stack at the
 /// time of the failure shows only the executor. The stack at creation shows the user's mistake.
@@ -26,10 +25,11 @@ const HINT_END: &str = " > error]";
 ///     "operator created at:\n  train.py:12 in build\nshapes differ\n[operator < matmul > error]",
 /// );
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Op {
     kind: Arc<str>,
     call_stack: Arc<[String]>,
+    edges: Arc<Vec<(String, Direction)>>,
 }
 
 impl Op {
@@ -39,6 +39,7 @@ impl Op {
         Self {
             kind: kind.into().into(),
             call_stack: [Location::caller().to_string()].into(),
+            edges: Arc::default(),
         }
     }
 
@@ -47,6 +48,27 @@ impl Op {
     pub fn with_call_stack(mut self, frames: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.call_stack = frames.into_iter().map(Into::into).collect();
         self
+    }
+
+    /// Adds the channel of this name to the operator's inputs; see [`Scope::declare`](super::Scope::declare).
+    #[must_use]
+    pub fn reads(mut self, channel: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.edges).push((channel.into(), Direction::Recv));
+        self
+    }
+
+    /// Adds the channel of this name to the operator's outputs; see [`Scope::declare`](super::Scope::declare).
+    #[must_use]
+    pub fn writes(mut self, channel: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.edges).push((channel.into(), Direction::Send));
+        self
+    }
+
+    /// The channels that it reads and writes, in the order given.
+    pub fn edges(&self) -> impl Iterator<Item = (&str, Direction)> {
+        self.edges
+            .iter()
+            .map(|(name, direction)| (&**name, *direction))
     }
 
     /// The operator's type.
@@ -77,7 +99,7 @@ impl Op {
             Err(error) => error,
         };
         let inner = chain(&*error).find_map(downcast::<OpError>);
-        OpError(Box::new(Report {
+        OpError(Box::new(Blamed {
             op: inner.map_or(self, OpError::op).clone(),
             error,
             backtrace: Backtrace::capture(),
@@ -104,9 +126,9 @@ impl From<&Op> for Op {
 /// It displays the operator's frames, the message, then `[operator < TYPE > error]`. `Debug` prints
 /// the same, after a native backtrace if `RUST_BACKTRACE` asks for one, and then the error's
 /// sources. The original error is its [`source`](Error::source).
-pub struct OpError(Box<Report>);
+pub struct OpError(Box<Blamed>);
 
-struct Report {
+struct Blamed {
     op: Op,
     error: BoxError,
     backtrace: Backtrace,
@@ -125,20 +147,32 @@ impl OpError {
     }
 }
 
-/// A wrapper such as `anyhow::Error` hides an inner report's type, but not its last line.
-fn is_report(message: &str) -> bool {
-    let last_line = message.lines().next_back().unwrap_or_default();
-    last_line.starts_with(HINT_START) && last_line.ends_with(HINT_END)
+thread_local! {
+    /// A wrapper such as `anyhow::Error` hides the type of an inner report, but must ask it to print
+    /// itself. This tells that it has.
+    static HAS_PRINTED_REPORT: Cell<bool> = const { Cell::new(false) };
 }
 
 impl fmt::Display for OpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { op, error, .. } = &*self.0;
-        let mut messages: Vec<_> = chain(&**error).map(ToString::to_string).collect();
-        messages.dedup();
-        if let Some(inner) = messages.iter().position(|message| is_report(message)) {
-            // Whatever context was added on the way out, then the inner report as it was.
-            return f.write_str(&messages[..=inner].join("\n"));
+        let result = self.0.print(f);
+        HAS_PRINTED_REPORT.set(true);
+        result
+    }
+}
+
+impl Blamed {
+    fn print(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { op, error, .. } = self;
+        let mut messages = Vec::new();
+        for link in chain(&**error) {
+            HAS_PRINTED_REPORT.set(false);
+            messages.push(link.to_string());
+            if HAS_PRINTED_REPORT.get() {
+                // Whatever context was added on the way out, then the inner report as it was.
+                messages.dedup();
+                return f.write_str(&messages.join("\n"));
+            }
         }
         if !op.call_stack.is_empty() {
             writeln!(f, "operator created at:")?;
@@ -146,7 +180,7 @@ impl fmt::Display for OpError {
         for frame in op.call_stack() {
             writeln!(f, "  {frame}")?;
         }
-        write!(f, "{error}\n{HINT_START}{}{HINT_END}", op.kind)
+        write!(f, "{error}\n[operator < {} > error]", op.kind)
     }
 }
 

@@ -1,19 +1,20 @@
 //! Channels by name, and element types by name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::{fmt, mem};
 
 use parking_lot::RwLock;
 
 use super::channel_set::ChannelSet;
-use super::table;
+use super::{RegistryError, Stopped, table};
+use crate::error::Label;
 use crate::{ChannelError, ChannelHolder, ElementType, Receiver, Sender};
 
 /// A thread-safe table of named channels, whose element types are named too. Clones share it.
 ///
 /// It keeps a [`ChannelHolder`] for each, so as in Go a channel ends only when someone closes it.
-/// It displays as a table of each channel's type, fill, counts and waiting parties.
+/// It displays as a table of each channel's type, fill, counts and waiters.
 ///
 /// ```
 /// use anychan::exec::Registry;
@@ -43,6 +44,7 @@ pub struct Registry {
 
 struct Inner {
     types: BTreeMap<String, ElementType>,
+    weighted: HashMap<ElementType, OpenWeighted>,
     channels: BTreeMap<String, Entry>,
     /// The groups that run over this registry now.
     groups: Vec<Arc<ChannelSet>>,
@@ -51,12 +53,14 @@ struct Inner {
 #[derive(Clone)]
 struct Entry {
     holder: ChannelHolder,
-    element_type: ElementType,
     type_name: String,
 }
 
+/// Makes a channel of one element type, with a limit in weight.
+type OpenWeighted = Arc<dyn Fn(ElementType, usize) -> Option<ChannelHolder> + Send + Sync>;
+
 macro_rules! named_types {
-    ($($type:ty),*) => { [$((stringify!($type).to_owned(), ElementType::of::<$type>())),*] };
+    ($($type:ty),*) => { [$((stringify!($type).to_owned(), ElementType::cloneable::<$type>())),*] };
 }
 
 impl Registry {
@@ -72,6 +76,7 @@ impl Registry {
         ];
         let inner = Inner {
             types: types.into(),
+            weighted: HashMap::new(),
             channels: BTreeMap::new(),
             groups: Vec::new(),
         };
@@ -87,6 +92,29 @@ impl Registry {
     ///
     /// [`RegistryError::DuplicateType`] if the name is taken.
     pub fn register<T: Send + 'static>(&self, type_name: &str) -> Result<(), RegistryError> {
+        self.add_type(type_name, ElementType::of::<T>())
+    }
+
+    /// As [`register`](Self::register), for a type whose values can be
+    /// [cloned](crate::AnyValue::try_clone) by code that does not know it. The built-in types can.
+    pub fn register_cloneable<T: Clone + Send + 'static>(
+        &self,
+        type_name: &str,
+    ) -> Result<(), RegistryError> {
+        self.add_type(type_name, ElementType::cloneable::<T>())
+    }
+
+    /// Says how [`create_weighted`](Self::create_weighted) weighs values of `T`, under any of its
+    /// names. It replaces an earlier function, for the channels that are created from now on.
+    pub fn register_weight<T: Send + 'static>(&self, weigh: fn(&T) -> usize) {
+        let open = move |element_type: ElementType, limit| element_type.bounded_by(limit, weigh);
+        self.inner
+            .write()
+            .weighted
+            .insert(ElementType::of::<T>(), Arc::new(open));
+    }
+
+    fn add_type(&self, type_name: &str, element_type: ElementType) -> Result<(), RegistryError> {
         let types = &mut self.inner.write().types;
         if types.contains_key(type_name) {
             return Err(RegistryError::DuplicateType {
@@ -94,7 +122,7 @@ impl Registry {
                 known: keys(types),
             });
         }
-        types.insert(type_name.to_owned(), ElementType::of::<T>());
+        types.insert(type_name.to_owned(), element_type);
         Ok(())
     }
 
@@ -123,13 +151,40 @@ impl Registry {
         capacity: impl Into<Option<usize>>,
     ) -> Result<ChannelHolder, RegistryError> {
         let element_type = self.element_type(type_name)?;
-        let entry = Entry {
-            holder: open(element_type, capacity.into()),
-            element_type,
-            type_name: type_name.to_owned(),
-        };
-        self.add(name, &entry)?;
-        Ok(entry.holder)
+        let holder =
+            (capacity.into()).map_or_else(|| element_type.unbounded(), |n| element_type.bounded(n));
+        self.add(name, type_name, holder)
+    }
+
+    /// Creates a channel that is [bounded by](crate::bounded_by) the total weight of its values.
+    ///
+    /// # Errors
+    ///
+    /// As for [`create`](Self::create), or [`RegistryError::NoWeight`].
+    ///
+    /// ```
+    /// let registry = anychan::exec::Registry::new();
+    /// registry.register_weight(String::len);
+    /// let lines = registry.create_weighted("lines", "String", 8)?;
+    /// lines.send("eight by".to_owned())?;
+    /// assert!(lines.is_full());
+    /// # Ok::<(), anychan::exec::BoxError>(())
+    /// ```
+    pub fn create_weighted(
+        &self,
+        name: &str,
+        type_name: &str,
+        limit: usize,
+    ) -> Result<ChannelHolder, RegistryError> {
+        let element_type = self.element_type(type_name)?;
+        let open = self.inner.read().weighted.get(&element_type).cloned();
+        let holder = open
+            .and_then(|open| open(element_type, limit))
+            .ok_or_else(|| RegistryError::NoWeight {
+                name: name.to_owned(),
+                type_name: type_name.to_owned(),
+            })?;
+        self.add(name, type_name, holder)
     }
 
     /// Enters a channel that was made elsewhere. Its type need not be registered.
@@ -148,12 +203,8 @@ impl Registry {
             })?;
         let registered = (self.inner.read().types.iter())
             .find_map(|(type_name, known)| (*known == element_type).then(|| type_name.clone()));
-        let entry = Entry {
-            holder: holder.clone(),
-            element_type,
-            type_name: registered.unwrap_or_else(|| element_type.to_string()),
-        };
-        self.add(name, &entry)
+        let type_name = registered.as_deref().unwrap_or(element_type.name());
+        self.add(name, type_name, holder.clone()).map(drop)
     }
 
     /// The channel called `name`. Look it up once, not for each message.
@@ -206,8 +257,13 @@ impl Registry {
         let Some(entry) = inner.channels.get_mut(name) else {
             return Err(inner.unknown(name));
         };
-        let new = open(entry.element_type, entry.holder.capacity());
+        let new = entry
+            .holder
+            .control()
+            .map(|old| old.reopen())
+            .unwrap_or_default();
         let old = mem::replace(&mut entry.holder, new.clone());
+        entry.label(name);
         let groups = inner.groups.clone();
         drop(inner);
         announce(&groups, name, &new);
@@ -235,6 +291,11 @@ impl Registry {
             .channels
             .remove(name)
             .ok_or_else(|| inner.unknown(name))?;
+        let in_groups = inner
+            .groups
+            .iter()
+            .filter_map(|group| group.get(entry.holder.id()));
+        in_groups.for_each(|channel| channel.unregister());
         Ok(entry.holder)
     }
 
@@ -245,19 +306,29 @@ impl Registry {
         }
     }
 
-    /// Keeps `group` supplied with every channel, present and future, until the guard is dropped.
-    pub(super) fn subscribe<'a>(&'a self, group: &'a Arc<ChannelSet>) -> Subscription<'a> {
+    /// Keeps `group` supplied with every channel, present and future.
+    pub(super) fn subscribe(&self, group: &Arc<ChannelSet>) {
         self.inner.write().groups.push(group.clone());
         for (name, entry) in self.snapshot() {
-            group.add_named(&name, &entry.holder);
-        }
-        Subscription {
-            registry: self,
-            group,
+            group.add(&name, &entry.holder, true);
         }
     }
 
-    fn add(&self, name: &str, entry: &Entry) -> Result<(), RegistryError> {
+    pub(super) fn unsubscribe(&self, group: &Arc<ChannelSet>) {
+        (self.inner.write().groups).retain(|other| !Arc::ptr_eq(other, group));
+        group.release();
+    }
+
+    fn add(
+        &self,
+        name: &str,
+        type_name: &str,
+        holder: ChannelHolder,
+    ) -> Result<ChannelHolder, RegistryError> {
+        let entry = Entry {
+            holder,
+            type_name: type_name.to_owned(),
+        };
         let mut inner = self.inner.write();
         if inner.channels.contains_key(name) {
             return Err(RegistryError::DuplicateChannel {
@@ -265,15 +336,57 @@ impl Registry {
                 known: keys(&inner.channels),
             });
         }
+        entry.label(name);
         inner.channels.insert(name.to_owned(), entry.clone());
         let groups = inner.groups.clone();
         drop(inner);
         announce(&groups, name, &entry.holder);
-        Ok(())
+        Ok(entry.holder)
     }
 
     fn snapshot(&self) -> BTreeMap<String, Entry> {
         self.inner.read().channels.clone()
+    }
+}
+
+impl Entry {
+    /// Lets the channel's own errors use the names that the registry knows.
+    fn label(&self, name: &str) {
+        let label = Label {
+            channel: name.to_owned(),
+            type_name: self.type_name.clone(),
+        };
+        self.holder
+            .control()
+            .inspect(|channel| channel.make_notes().set_label(label));
+    }
+
+    fn row(&self, name: &str) -> [String; 9] {
+        let (channel, stats) = (&self.holder, self.holder.stats());
+        let now = channel
+            .control()
+            .map(|it| it.snapshot())
+            .unwrap_or_default();
+        let state = match (channel.cause(), now.is_closed) {
+            (Some(cause), _) if cause.is::<Stopped>() => "stopped",
+            (Some(_), _) => "failed",
+            (None, true) => "closed",
+            (None, false) => "open",
+        };
+        [
+            name.to_owned(),
+            self.type_name.clone(),
+            state.to_owned(),
+            table::fill(
+                now.weight.map_or(now.len(), |weight| weight as usize),
+                channel.capacity(),
+            ),
+            stats.sent.to_string(),
+            stats.received.to_string(),
+            stats.discarded.to_string(),
+            stats.waiting_senders.to_string(),
+            stats.waiting_receivers.to_string(),
+        ]
     }
 }
 
@@ -286,13 +399,9 @@ impl Inner {
     }
 }
 
-fn open(element_type: ElementType, capacity: Option<usize>) -> ChannelHolder {
-    capacity.map_or_else(|| element_type.unbounded(), |n| element_type.bounded(n))
-}
-
 fn announce(groups: &[Arc<ChannelSet>], name: &str, channel: &ChannelHolder) {
     for group in groups {
-        group.add_named(name, channel);
+        group.add(name, channel, true);
     }
 }
 
@@ -317,9 +426,22 @@ impl Default for Registry {
 impl fmt::Display for Registry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let channels = self.snapshot();
-        let rows = (channels.iter())
-            .map(|(name, entry)| table::row(name, &entry.type_name, &entry.holder));
-        table::write(f, rows)
+        let headings = [
+            "channel",
+            "type",
+            "state",
+            "fill",
+            "sent",
+            "received",
+            "discarded",
+            "waiting to send",
+            "waiting to receive",
+        ];
+        table::write(
+            f,
+            headings,
+            channels.iter().map(|(name, entry)| entry.row(name)),
+        )
     }
 }
 
@@ -328,76 +450,5 @@ impl fmt::Debug for Registry {
         f.debug_struct("Registry")
             .field("channels", &self.names())
             .finish_non_exhaustive()
-    }
-}
-
-pub(super) struct Subscription<'a> {
-    registry: &'a Registry,
-    group: &'a Arc<ChannelSet>,
-}
-
-impl Drop for Subscription<'_> {
-    fn drop(&mut self) {
-        (self.registry.inner.write().groups).retain(|group| !Arc::ptr_eq(group, self.group));
-        self.group.release();
-    }
-}
-
-/// Why a [`Registry`] refused a call. An unknown or duplicate name comes with the names that exist.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RegistryError {
-    /// No channel has this name.
-    #[error("there is no channel `{name}`; channels: {}", list(known))]
-    UnknownChannel {
-        /// The name asked for.
-        name: String,
-        /// The names of the channels, sorted.
-        known: Vec<String>,
-    },
-    /// A channel has this name already.
-    #[error("there is a channel `{name}` already; channels: {}", list(known))]
-    DuplicateChannel {
-        /// The name asked for.
-        name: String,
-        /// The names of the channels, sorted.
-        known: Vec<String>,
-    },
-    /// No type is registered under this name.
-    #[error("there is no element type `{name}`; types: {}", list(known))]
-    UnknownType {
-        /// The name asked for.
-        name: String,
-        /// The names of the types, sorted.
-        known: Vec<String>,
-    },
-    /// A type is registered under this name already.
-    #[error("there is an element type `{name}` already; types: {}", list(known))]
-    DuplicateType {
-        /// The name asked for.
-        name: String,
-        /// The names of the types, sorted.
-        known: Vec<String>,
-    },
-    /// The channel carries another type.
-    #[error("channel `{name}`: {error}")]
-    TypeMismatch {
-        /// The channel's name.
-        name: String,
-        /// The holder's error, which names both types.
-        error: ChannelError,
-    },
-    /// The holder given to [`Registry::insert`] holds no channel.
-    #[error("cannot insert an uninitialised holder as channel `{name}`")]
-    Uninitialized {
-        /// The name asked for.
-        name: String,
-    },
-}
-
-fn list(names: &[String]) -> String {
-    match names {
-        [] => "none".to_owned(),
-        _ => format!("`{}`", names.join("`, `")),
     }
 }

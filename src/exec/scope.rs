@@ -1,18 +1,21 @@
 //! Go's `go`, made safe: tasks that may borrow, are always joined, and return results.
 
 use std::marker::PhantomData;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
-use std::{fmt, io, thread};
+use std::sync::{Arc, OnceLock};
+use std::{fmt, thread};
 
 use parking_lot::Mutex;
 
-use super::membership::{Lineage, Membership};
-use super::parties::Party;
+use super::blame::Failure;
+use super::membership::Membership;
 use super::supervisor::Supervisor;
-use super::wait::TaskName;
-use super::{BoxError, GroupError, Op, Panicked, Wait};
+use super::task_state::{Runner, TaskState};
+use super::task_waker::TaskWaker;
+use super::threads::{FindGroup, NoThread, Spawn};
+use super::watchdog::Watchdog;
+use super::{AsyncTask, BoxError, EdgeError, GroupError, Op, Report, Stopped, Task, Wait};
 use crate::ChannelHolder;
+use crate::wait::{ActorId, act_as, current_actor};
 
 /// Starts the tasks of a running [`Group`](super::Group).
 ///
@@ -21,17 +24,67 @@ use crate::ChannelHolder;
 #[derive(Clone, Copy)]
 pub struct Scope<'scope, 'env: 'scope> {
     threads: &'scope dyn Spawn<'scope>,
-    lineage: &'scope Lineage,
+    groups: &'scope dyn FindGroup,
+    id: ActorId,
     env: PhantomData<&'env mut &'env ()>,
 }
 
 impl<'scope> Scope<'scope, '_> {
-    pub(super) fn new(threads: &'scope dyn Spawn<'scope>, lineage: &'scope Lineage) -> Self {
+    pub(super) fn new(
+        threads: &'scope dyn Spawn<'scope>,
+        groups: &'scope dyn FindGroup,
+        id: ActorId,
+    ) -> Self {
         Self {
             threads,
-            lineage,
+            groups,
+            id,
             env: PhantomData,
         }
+    }
+
+    fn group(self) -> Arc<Supervisor> {
+        self.groups.find(self.id)
+    }
+
+    /// Tells the group which channels these operators read and write, so that their edges end by
+    /// themselves. Name an operator once for each task that will run it.
+    ///
+    /// - An output closes when the last of its producers has succeeded.
+    /// - A consumer can say that it has had [`enough`](super::enough).
+    /// - [`Monitor::stop`](super::Monitor::stop) knows the sources, and a [`Report`] the graph.
+    ///
+    /// Declare all the producers and consumers of a channel before any of them starts, or the first
+    /// to finish might seem the last. Starting an operator that has edges, but was not declared,
+    /// fails the group.
+    ///
+    /// # Errors
+    ///
+    /// If the group has no channel of a name, or that edge has ended. Then none is declared.
+    ///
+    /// ```
+    /// use anychan::exec::{Group, Op, Registry};
+    ///
+    /// let registry = Registry::new();
+    /// let squares = &registry.create("squares", "i32", 0)?;
+    /// let square = Op::new("square").writes("squares");
+    /// let sum = Group::new(&registry).run(|scope| {
+    ///     scope.declare([&square; 3])?;
+    ///     for n in 1..=3_i32 {
+    ///         scope.go(&square, move || Ok(squares.send(n * n)?));
+    ///     }
+    ///     Ok(squares.receiver::<i32>()?.iter().sum::<i32>())
+    /// })?;
+    /// assert_eq!(sum, 14);
+    /// # Ok::<(), anychan::exec::BoxError>(())
+    /// ```
+    pub fn declare<'op>(self, ops: impl IntoIterator<Item = &'op Op>) -> Result<(), EdgeError> {
+        let group = self.group();
+        (group.edges).declare(
+            ops.into_iter().cloned().collect(),
+            &group.channels,
+            group.id,
+        )
     }
 
     /// Runs `task` on a thread of its own. `op` is an [`Op`], or just the operator's type.
@@ -59,40 +112,112 @@ impl<'scope> Scope<'scope, '_> {
         op: impl Into<Op>,
         task: impl FnOnce() -> Result<T, BoxError> + Send + 'scope,
     ) -> Task<'scope, T> {
-        let op: Op = op.into();
-        let supervisor = self.lineage.innermost();
-        let party = Party::new(Some(TaskName {
-            number: self.lineage.next_task_number(),
-            op: op.clone(),
-        }));
         let result = Arc::new(Mutex::new(None));
-
         // Owns the slot, so that a result that nobody waits for is dropped before the task ends.
         let slot = result.clone();
         let task = move || task().map(move |value| *slot.lock() = Some(value));
-        let membership = Membership::begin(party.clone(), self.lineage);
-        let blamed = op.clone();
-        let thread = move || {
-            membership.work(|| {
-                let outcome = panic::catch_unwind(AssertUnwindSafe(task))
-                    .unwrap_or_else(|payload| Err(Panicked::new(&*payload).into()));
-                if let Err(error) = outcome {
-                    supervisor.report(blamed.annotate(error));
-                }
-            });
-        };
-        if let Err(error) = self.threads.spawn(op.kind(), Box::new(thread)) {
-            supervisor.abort(GroupError::new(op.annotate(error)));
-        }
+        let state = self.start_thread(op.into(), false, Box::new(task));
         Task {
-            supervisor,
-            party,
+            state,
             result,
+            scope: PhantomData,
         }
     }
 
-    /// Closes `channel` once all of `tasks` have succeeded: the end of a fan-in, where no one
-    /// producer knows that it is the last. Returns at once, with a task that yields their results.
+    /// Makes `future` an async task of the group. Spawn the result on any runtime, or await it. It is
+    /// `Send + 'static` if `future` is.
+    ///
+    /// Its error or panic counts as a thread's does. The group waits until it has finished or been
+    /// dropped, and drops `future` if the group fails. If somebody else drops it unfinished, while it
+    /// has declared edges or owns a handle of one of the group's channels, the group fails.
+    ///
+    /// ```
+    /// use anychan::exec::{Group, Registry};
+    ///
+    /// let runtime = tokio::runtime::Runtime::new()?;
+    /// let sum = Group::new(&Registry::new()).sealed().run(|scope| {
+    ///     let (tx, rx) = anychan::bounded(0);
+    ///     scope.watch("numbers", rx.clone());
+    ///     runtime.spawn(scope.task("range", async move {
+    ///         for n in 1..=4 {
+    ///             tx.send_async(n).await?;
+    ///         }
+    ///         Ok(())
+    ///     }));
+    ///     Ok(rx.iter().sum::<i32>())
+    /// })?;
+    /// assert_eq!(sum, 10);
+    /// # Ok::<(), anychan::exec::BoxError>(())
+    /// ```
+    #[track_caller]
+    pub fn task<T, F: Future<Output = Result<T, BoxError>>>(
+        self,
+        op: impl Into<Op>,
+        future: F,
+    ) -> AsyncTask<F> {
+        let runner = Runner::Future(TaskWaker::new());
+        AsyncTask::new(
+            Membership::of_task(self.group(), op.into(), runner, false),
+            future,
+        )
+    }
+
+    /// Runs a helper, such as a progress reporter, on a thread of its own.
+    ///
+    /// It does not count in the proof of a deadlock, so in a sealed group no task may depend on it.
+    /// Once the main block and all other tasks have ended, [`check`](Self::check) fails for it, and a
+    /// channel of the group that it waits on without a time limit is closed. The error that it
+    /// returns then, or after it has found a channel closed, is no failure.
+    ///
+    /// ```
+    /// use anychan::exec::{Group, Registry};
+    /// use std::{thread, time::Duration};
+    ///
+    /// let outcome = Group::new(&Registry::new()).sealed().run(|scope| {
+    ///     scope.daemon("progress", move || loop {
+    ///         scope.check()?;
+    ///         eprintln!("{}", scope.report());
+    ///         thread::sleep(Duration::from_millis(10));
+    ///     });
+    ///     Ok(scope.go("work", || Ok(7)).join()?)
+    /// });
+    /// assert_eq!(outcome.unwrap(), 7);
+    /// ```
+    #[track_caller]
+    pub fn daemon(
+        self,
+        op: impl Into<Op>,
+        task: impl FnOnce() -> Result<(), BoxError> + Send + 'scope,
+    ) {
+        Watchdog::start(&self.group(), false);
+        self.start_thread(op.into(), true, Box::new(task));
+    }
+
+    fn start_thread(
+        self,
+        op: Op,
+        is_daemon: bool,
+        task: Box<dyn FnOnce() -> Result<(), BoxError> + Send + 'scope>,
+    ) -> Arc<TaskState> {
+        let runner = Runner::Thread(OnceLock::new());
+        let mut membership = Membership::of_task(self.group(), op.clone(), runner, is_daemon);
+        let state = membership.task.clone();
+        let code = move || {
+            let outcome = membership.run(task);
+            let _ = membership.judge(outcome);
+        };
+        // Operator types come from data, and a thread's name must not contain a NUL.
+        let builder = thread::Builder::new().name(op.kind().replace('\0', " "));
+        if let Err(error) = self.threads.spawn(builder, Box::new(code)) {
+            state.group.fail(Failure::outright(GroupError::new(
+                op.annotate(NoThread(error)),
+            )));
+        }
+        state
+    }
+
+    /// Closes `channel` once all of `tasks` have succeeded. Returns at once, with a task that yields
+    /// their results. That takes a thread, which [`declare`](Self::declare) does not.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -126,8 +251,12 @@ impl<'scope> Scope<'scope, '_> {
 
     /// Makes a channel that is not in the registry one of the group's, under `name`.
     ///
-    /// Pass a clone of its receiver or of its holder. The group keeps only a weak handle, so the
-    /// channel still closes when its last sender goes, which a registry's channels do not.
+    /// Pass a clone of its receiver, of its holder or of an erased half. The group keeps only a weak
+    /// handle, so the channel still closes when its last sender goes, which a registry's channels do not.
+    ///
+    /// A task that fails drops its senders first, which must not look like the end of the input. So a
+    /// sender that a task drops counts as gone only once that task has succeeded, has begun to wait for
+    /// something else, or has carried on for half a second.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -142,24 +271,42 @@ impl<'scope> Scope<'scope, '_> {
     /// # Ok::<(), anychan::exec::BoxError>(())
     /// ```
     pub fn watch(self, name: &str, channel: impl Into<ChannelHolder>) {
-        self.lineage
-            .innermost()
-            .channels
-            .add_named(name, &channel.into());
+        let holder = channel.into();
+        self.group().channels.add(name, &holder, false);
+        // The holder was never a task's own sender, so nothing holds it back.
+        act_as(current_actor(), &mut None, || drop(holder));
     }
 
     /// Lets a task that computes for long without a channel call stop early.
     ///
     /// # Errors
     ///
-    /// The group's error, if it has failed.
+    /// The group's error, if it has failed. [`Stopped`] if the calling task is no longer needed.
     pub fn check(self) -> Result<(), GroupError> {
-        self.lineage.innermost().check()
+        let group = self.group();
+        group.check()?;
+        match TaskState::current() {
+            Some(task) if task.is_stopped() => task.history.lock().has_seen_stop = true,
+            task if group.tasks.is_ending() && task.as_ref().is_none_or(|task| task.is_daemon) => {}
+            _ => return Ok(()),
+        }
+        Err(GroupError::new(Stopped))
+    }
+
+    /// Whether [`Monitor::stop`](super::Monitor::stop) has been called, for a source that closes its
+    /// output by hand.
+    pub fn is_stopping(self) -> bool {
+        self.group().edges.is_stopping()
     }
 
     /// Who waits for what now, as [`Monitor::waits`](super::Monitor::waits) tells outsiders.
     pub fn waits(self) -> Vec<Wait> {
-        self.lineage.innermost().waits()
+        self.group().waits()
+    }
+
+    /// The channels' figures now, as [`Monitor::report`](super::Monitor::report) tells outsiders.
+    pub fn report(self) -> Report {
+        self.group().report()
     }
 }
 
@@ -168,61 +315,3 @@ impl fmt::Debug for Scope<'_, '_> {
         f.debug_struct("Scope").finish_non_exhaustive()
     }
 }
-
-/// The result to come of a task started by [`Scope::go`]. Dropping it leaves the task running.
-pub struct Task<'scope, T> {
-    supervisor: &'scope Supervisor,
-    party: Arc<Party>,
-    result: Arc<Mutex<Option<T>>>,
-}
-
-impl<T> Task<'_, T> {
-    /// Waits for the task and returns its result.
-    ///
-    /// A result is final only when [`Group::run`](super::Group::run) has returned `Ok`: a task can
-    /// run out of input a moment before the failure of its producer is known.
-    ///
-    /// # Errors
-    ///
-    /// The group's error, as soon as this task or any other has failed.
-    pub fn join(self) -> Result<T, GroupError> {
-        self.party.wait_for_end();
-        self.supervisor.check()?;
-        let result = self.result.lock().take();
-        Ok(result.expect("a task without a result has failed the group"))
-    }
-}
-
-impl<T> fmt::Debug for Task<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task")
-            .field("name", &self.party.task)
-            .finish_non_exhaustive()
-    }
-}
-
-/// [`thread::Scope`] without its second lifetime, which would keep a [`Scope`] from borrowing the
-/// locals of `Group::run`.
-pub(super) trait Spawn<'scope>: Sync {
-    fn spawn(
-        &'scope self,
-        name: &str,
-        code: Box<dyn FnOnce() + Send + 'scope>,
-    ) -> Result<(), NoThread>;
-}
-
-impl<'scope> Spawn<'scope> for thread::Scope<'scope, '_> {
-    fn spawn(
-        &'scope self,
-        name: &str,
-        code: Box<dyn FnOnce() + Send + 'scope>,
-    ) -> Result<(), NoThread> {
-        // Operator types come from data, and a thread's name must not contain a NUL.
-        let builder = thread::Builder::new().name(name.replace('\0', " "));
-        builder.spawn_scoped(self, code).map(drop).map_err(NoThread)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot start a thread: {0}")]
-pub(super) struct NoThread(#[source] io::Error);

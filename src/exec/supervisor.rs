@@ -1,162 +1,179 @@
-//! Decides which error a group fails with, and spreads it.
+//! What the tasks, the main block and the monitors of one group share, and how a failure spreads.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::iter;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
-use super::channel_set::ChannelSet;
-use super::parties::Parties;
-use super::rank::Rank;
-use super::{BoxError, GroupError, Wait};
-use crate::{Receiver, RecvTimeoutError};
+use super::blame::{Failure, Failures, Trigger, next_serial};
+use super::channel_set::{Aborted, ChannelSet};
+use super::edges::Edges;
+use super::task_state::TaskState;
+use super::tasks::Tasks;
+use super::watchdog::Watchdog;
+use super::{GroupError, Report};
+use crate::wait::{ActorId, act_as};
 
-/// How long a follow-on error waits for the real one before it becomes the channels' cause. A real
-/// error that comes later still becomes the group's result.
-const GRACE: Duration = Duration::from_millis(50);
-
-/// How often a sealed group looks for a standstill.
-const PATROL: Duration = Duration::from_millis(20);
-
-/// What the tasks, the main block and the monitors of one group share.
-#[derive(Default)]
 pub(super) struct Supervisor {
+    pub(super) id: ActorId,
     pub(super) channels: Arc<ChannelSet>,
-    pub(super) parties: Parties,
+    pub(super) tasks: Tasks,
+    pub(super) edges: Edges,
+    pub(super) watchdog: Watchdog,
+    /// The task of an enclosing group that runs this one.
+    pub(super) host: OnceLock<Arc<TaskState>>,
+    /// The figures as they stood when the group returned.
+    pub(super) last_report: OnceLock<Report>,
     tasks_started: AtomicUsize,
+    /// Set under the lock of `verdict`, once every channel has been given the failure as its cause.
+    has_failed: AtomicBool,
     verdict: Mutex<Verdict>,
-    announced: Condvar,
 }
 
 #[derive(Default)]
 struct Verdict {
-    /// The first error of the highest rank so far.
-    best: Option<(Rank, GroupError)>,
-    /// Set before any channel is aborted, so a task that ends because of that cannot be joined
-    /// as a success.
-    announced: bool,
+    failures: Failures,
     /// The groups that were started inside this one, and fail with it.
     nested: Vec<Weak<Supervisor>>,
 }
 
 impl Supervisor {
+    pub(super) fn new() -> Arc<Self> {
+        Arc::new(Self {
+            id: next_serial(),
+            channels: Arc::default(),
+            tasks: Tasks::default(),
+            edges: Edges::default(),
+            watchdog: Watchdog::default(),
+            host: OnceLock::new(),
+            last_report: OnceLock::new(),
+            tasks_started: AtomicUsize::new(0),
+            has_failed: AtomicBool::new(false),
+            verdict: Mutex::default(),
+        })
+    }
+
+    /// This group, and then those around it.
+    pub(super) fn and_enclosing(&self) -> impl Iterator<Item = &Self> {
+        iter::successors(Some(self), |group| Some(&*group.host.get()?.group))
+    }
+
+    /// Numbers come from the outermost group, so that they are unique in every group.
     pub(super) fn next_task_number(&self) -> usize {
+        let outermost = self.and_enclosing().last().unwrap_or(self);
         // Relaxed: the number only has to be unique, and pairs with nothing.
-        self.tasks_started.fetch_add(1, Ordering::Relaxed) + 1
+        outermost.tasks_started.fetch_add(1, Ordering::Relaxed) + 1
     }
 
-    /// Makes `inner` fail when this group does, or now if it has.
-    pub(super) fn enclose(&self, inner: &Arc<Self>) {
-        let mut verdict = self.verdict.lock();
-        verdict.nested.retain(|group| group.strong_count() > 0);
-        verdict.nested.push(Arc::downgrade(inner));
-        if verdict.announced {
-            drop(verdict);
-            self.announce();
+    /// Makes this group fail when that of `host` does, or now if it has.
+    pub(super) fn nest_in(self: &Arc<Self>, host: Arc<TaskState>) {
+        let outer = &self.host.get_or_init(|| host).group;
+        let mut verdict = outer.verdict.lock();
+        if verdict.nested.len() == verdict.nested.capacity() {
+            verdict.nested.retain(|group| group.strong_count() > 0);
+        }
+        verdict.nested.push(Arc::downgrade(self));
+        drop(verdict);
+        if let Err(error) = outer.check() {
+            self.fail(Failure::outright(error));
         }
     }
 
-    pub(super) fn waits(&self) -> Vec<Wait> {
-        self.parties.waits(&self.channels)
+    #[inline]
+    pub(super) fn has_failed(&self) -> bool {
+        // Acquire pairs with the Release in `record`: the channels have their cause.
+        self.has_failed.load(Ordering::Acquire)
     }
 
-    /// The group's error, once it has been announced.
     pub(super) fn check(&self) -> Result<(), GroupError> {
-        let verdict = self.verdict.lock();
-        match &verdict.best {
-            Some((_, error)) if verdict.announced => Err(error.clone()),
-            _ => Ok(()),
-        }
+        let error = self
+            .has_failed()
+            .then(|| self.verdict.lock().failures.first_cause());
+        error.flatten().map_or(Ok(()), Err)
     }
 
-    /// Fails the group with an error that a party returned, which may only echo another.
-    pub(super) fn report(&self, error: impl Into<BoxError>) {
-        let error = GroupError::new(error);
-        if self.check().is_err_and(|known| error.passes_on(&known)) {
-            return;
-        }
-        let rank = Rank::of(&error);
-        if rank == Rank::Real {
-            return self.abort(error);
-        }
-        if self.offer(rank, &error) {
-            self.offer_channel_cause();
-        }
-        // Whoever closed the channel may be between dropping its handles and reporting why.
-        let undecided = |verdict: &mut Verdict| !verdict.announced;
-        self.announced
-            .wait_while_for(&mut self.verdict.lock(), undecided, GRACE);
-        self.announce();
+    /// As `check`, with the other failures attached.
+    pub(super) fn verdict(&self) -> Result<(), GroupError> {
+        self.verdict.lock().failures.verdict().map_or(Ok(()), Err)
     }
 
-    /// Fails the group with an error that is known to be real.
-    pub(super) fn abort(&self, error: GroupError) {
-        self.offer(Rank::Real, &error);
-        self.announce();
+    pub(super) fn is_consequence(&self, task: ActorId) -> bool {
+        self.verdict.lock().failures.is_consequence(task)
     }
 
-    /// Fails the group if one of its channels has a cause. A loop over such a channel ends quietly,
-    /// so no task need have failed.
+    /// Whether `error` only passes on one of the group's own, as `task.join()?` does.
+    pub(super) fn knows(&self, error: &GroupError) -> bool {
+        (error.addresses()).any(|address| self.verdict.lock().failures.contains(address))
+    }
+
+    pub(super) fn fail(&self, failure: Failure) {
+        self.record(failure, true);
+    }
+
+    /// Fails the group with a cause that somebody gave one of its channels, unless it has failed.
+    pub(super) fn fail_by_channel(&self, aborted: Aborted) {
+        let trigger = match aborted.is_by_panic() {
+            true => Trigger::Unreported,
+            false => Trigger::Closed {
+                closer: aborted.closer,
+                seen_at: next_serial(),
+                by_failure: false,
+            },
+        };
+        self.record(
+            Failure {
+                error: GroupError::new(aborted),
+                task: None,
+                trigger,
+            },
+            false,
+        );
+    }
+
+    /// The same for a cause that no task has come across.
     pub(super) fn check_channels(&self) -> Result<(), GroupError> {
-        if self.offer_channel_cause() {
-            self.announce();
+        if let Some(aborted) = self.channels.foreign_cause() {
+            self.fail_by_channel(aborted);
         }
         self.check()
     }
 
-    /// Looks for a standstill until `stop` closes or the group fails.
-    pub(super) fn patrol(&self, stop: &Receiver<()>) {
-        while stop.recv_timeout(PATROL) == Err(RecvTimeoutError::Timeout) && self.check().is_ok() {
-            // A task that left an aborted channel's loop can strand the rest: the cause says more.
-            if let Some(deadlock) = self.parties.standstill(&self.channels)
-                && self.check_channels().is_ok()
-            {
-                self.abort(GroupError::new(deadlock));
-            }
+    pub(super) fn report(&self) -> Report {
+        let live = Report::of(self);
+        // It is set before the channels are released, so `live` is whole if it is not.
+        self.last_report.get().cloned().unwrap_or(live)
+    }
+
+    fn record(&self, failure: Failure, even_if_later: bool) {
+        for host in self.and_enclosing().filter_map(|group| group.host.get()) {
+            let failures = &mut host.group.verdict.lock().failures;
+            (failure.task.into_iter().chain([self.id]))
+                .for_each(|actor| failures.note_host(actor, host.id));
         }
-    }
-
-    /// Returns whether there is one.
-    fn offer_channel_cause(&self) -> bool {
-        let Some(aborted) = self.channels.foreign_cause() else {
-            return false;
-        };
-        let rank = if aborted.is_by_panic() {
-            Rank::SenderPanicked
-        } else {
-            Rank::ChannelCause
-        };
-        self.offer(rank, &GroupError::new(aborted));
-        true
-    }
-
-    /// Returns whether `error` is now the best.
-    fn offer(&self, rank: Rank, error: &GroupError) -> bool {
+        let error = failure.error.clone();
         let mut verdict = self.verdict.lock();
-        if verdict.best.as_ref().is_some_and(|(best, _)| *best >= rank) {
-            return false;
+        if self.has_failed() {
+            return if even_if_later {
+                verdict.failures.push(failure)
+            };
         }
-        let _displaced = verdict.best.replace((rank, error.clone()));
-        // An error may own a user's value, whose destructor must not run under the lock.
-        drop(verdict);
-        true
-    }
-
-    fn announce(&self) {
-        let mut verdict = self.verdict.lock();
-        let Some((rank, error)) = verdict.best.clone() else {
-            return;
-        };
-        verdict.announced = true;
+        verdict.failures.push(failure);
+        // Every channel gets its cause before any task can learn of the failure. Otherwise that task
+        // could close its output, and the next one take that for a complete input.
+        let channels = self.channels.give_cause(&error);
+        self.has_failed.store(true, Ordering::Release);
         let nested = verdict.nested.clone();
         drop(verdict);
-        self.announced.notify_all();
-        // Nested groups first: aborting this group's channels wakes their joins too.
+
         for inner in nested.iter().filter_map(Weak::upgrade) {
-            inner.offer(rank, &error);
-            inner.announce();
+            inner.record(Failure::outright(error.clone()), false);
         }
-        self.channels.abort(&error);
+        self.tasks.all().iter().for_each(|task| task.interrupt());
+        act_as(self.id, &mut None, || {
+            channels
+                .iter()
+                .for_each(|channel| channel.abort(error.clone()))
+        });
     }
 }

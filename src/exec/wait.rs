@@ -19,21 +19,33 @@ impl fmt::Display for TaskName {
     }
 }
 
-/// What a channel stands for in a report.
+/// One thing that a task waits for.
 #[derive(Clone, Debug)]
 pub(super) enum Target {
-    Channel(Arc<str>),
-    /// The channel closes when this task ends.
+    /// One of the group's channels. Without a direction, the task waits for it to close.
+    Channel(Arc<str>, Option<Direction>),
     Task(TaskName),
-    Foreign,
+    Foreign(Direction),
+    /// Whatever else holds an async task's waker.
+    Unknown,
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = |direction| match direction {
+            &Direction::Send => "to send to",
+            &Direction::Recv => "to receive from",
+        };
         match self {
-            Self::Channel(name) => write!(f, "channel `{name}`"),
-            Self::Task(task) => task.fmt(f),
-            Self::Foreign => f.write_str("a channel outside the group"),
+            Self::Channel(name, Some(direction)) => {
+                write!(f, "{} channel `{name}`", verb(direction))
+            }
+            Self::Channel(name, None) => write!(f, "for channel `{name}` to close"),
+            Self::Task(task) => write!(f, "for {task} to end"),
+            Self::Foreign(direction) => {
+                write!(f, "{} a channel outside the group", verb(direction))
+            }
+            Self::Unknown => f.write_str("for something outside the group"),
         }
     }
 }
@@ -44,12 +56,29 @@ impl fmt::Display for Target {
 /// ``task 2 `sum` (train.py:14) waits to receive from channel `squares` ``.
 #[derive(Clone, Debug)]
 pub struct Wait {
-    pub(super) task: Option<TaskName>,
-    pub(super) operations: Vec<(Target, Direction)>,
-    pub(super) timed: bool,
+    task: Option<TaskName>,
+    targets: Vec<Target>,
+    timed: bool,
 }
 
 impl Wait {
+    pub(super) fn new(task: Option<TaskName>, mut targets: Vec<Target>, timed: bool) -> Self {
+        // A select shuffles its arms, and a report should read the same on every run.
+        targets.sort_by_key(|target| match target {
+            Target::Channel(name, direction) => {
+                (0, Some(name.clone()), direction.map_or(2, |it| it as usize))
+            }
+            Target::Task(task) => (1, None, task.number),
+            Target::Foreign(direction) => (2, None, *direction as usize),
+            Target::Unknown => (3, None, 0),
+        });
+        Self {
+            task,
+            targets,
+            timed,
+        }
+    }
+
     /// The operator of the task that waits, or `None` for the main block.
     pub fn op(&self) -> Option<&Op> {
         self.task.as_ref().map(|task| &task.op)
@@ -57,21 +86,27 @@ impl Wait {
 
     /// The named channels that it waits on: several in a select, none while it joins a task.
     pub fn channels(&self) -> impl Iterator<Item = (&str, Direction)> {
-        (self.operations.iter()).filter_map(|(target, direction)| match target {
-            Target::Channel(name) => Some((&**name, *direction)),
-            Target::Task(_) | Target::Foreign => None,
+        self.targets.iter().filter_map(|target| match target {
+            Target::Channel(name, direction) => Some((&**name, (*direction)?)),
+            _ => None,
         })
     }
 
-    /// Whether a timeout, a deadline or a timer will end the wait.
+    /// Whether a timeout, a deadline or a timer will end a thread's wait. The group cannot tell an
+    /// async task's timer from anything else outside it.
     pub fn is_timed(&self) -> bool {
         self.timed
     }
 
-    /// Whether nothing but another party of the group can end the wait.
+    /// Whether nothing but another task of the group can end the wait.
     pub(super) fn depends_on_group(&self) -> bool {
-        let foreign = |(target, _): &(Target, Direction)| matches!(target, Target::Foreign);
-        !self.timed && !self.operations.iter().any(foreign)
+        let is_outside = |target: &Target| matches!(target, Target::Foreign(_) | Target::Unknown);
+        !self.timed && !self.targets.iter().any(is_outside)
+    }
+
+    /// False for an async task that is in no channel call, like a thread that reads a socket.
+    pub(super) fn says_anything(&self) -> bool {
+        !matches!(self.targets[..], [Target::Unknown])
     }
 }
 
@@ -85,17 +120,12 @@ impl fmt::Display for Wait {
             write!(f, " ({frame})")?;
         }
         f.write_str(" waits")?;
-        for (index, (target, direction)) in self.operations.iter().enumerate() {
-            f.write_str(if index == 0 { " " } else { " or " })?;
-            match (target, direction) {
-                (Target::Task(_), _) => write!(f, "for {target} to end")?,
-                (_, Direction::Send) => write!(f, "to send to {target}")?,
-                (_, Direction::Recv) => write!(f, "to receive from {target}")?,
-            }
+        for (index, target) in self.targets.iter().enumerate() {
+            write!(f, "{} {target}", if index == 0 { "" } else { " or" })?;
         }
         if self.timed {
             f.write_str(", with a time limit")?;
-        } else if self.operations.is_empty() {
+        } else if self.targets.is_empty() {
             f.write_str(" for ever")?;
         }
         Ok(())
@@ -111,7 +141,7 @@ pub struct Deadlock {
 }
 
 impl Deadlock {
-    /// What each party waited for: the main block, then the tasks in the order of their start.
+    /// What each waited for: the main block, then the tasks in the order of their start.
     pub fn waits(&self) -> &[Wait] {
         &self.waits
     }

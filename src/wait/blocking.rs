@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::parker::ThreadWaker;
-use super::{Kind, Member, Operation, Turn, current_member, earlier};
+use super::{Kind, Operation, Turn, current_member, earlier};
 use crate::sync::{SpinBudget, now};
 
 /// How long a call may wait.
@@ -68,9 +68,7 @@ pub(crate) fn block_on(operation: &mut impl Operation, wait: Wait) -> bool {
 
     let thread = ThreadWaker::current();
     while !is_overdue() {
-        current_member()
-            .into_iter()
-            .for_each(Member::before_blocking);
+        current_member().inspect(|member| member.before_blocking());
         let timer = operation.register(thread.prepare(), Kind::HandOff);
         if !budget.wait_for(|| thread.is_woken()) {
             thread.park(earlier(timer, deadline), &|it| operation.describe(it));

@@ -2,6 +2,7 @@
 //!
 //! Nothing here is on the path of a value, and no channel needs it in order to work.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub(crate) struct Ending {
     /// `None` for a call that only asked.
     pub(crate) direction: Option<Direction>,
     pub(crate) closer: ActorId,
+    pub(crate) has_cause: bool,
 }
 
 /// What becomes of a loop whose channel has ended.
@@ -30,27 +32,27 @@ pub(crate) enum LoopEnd {
 }
 
 /// A task of a group. No lock of a channel is held during these calls.
-pub(crate) trait Member: Send + Sync {
+pub(crate) trait Member: Any + Send + Sync {
     /// A handle of a channel that a group watches is about to be dropped.
-    fn dropping(self: Arc<Self>, channel: ChannelId, side: Direction);
+    fn dropping(&self, channel: ChannelId, side: Direction);
 
     /// The task asks whether such a channel has ended.
-    fn asking(self: Arc<Self>, channel: ChannelId);
+    fn asking(&self, channel: ChannelId);
 
-    fn saw_closed(self: Arc<Self>, ending: Ending);
+    fn saw_closed(&self, ending: Ending);
 
     /// Whether the channel is one of its groups'.
-    fn owns(self: Arc<Self>, channel: ChannelId) -> bool;
+    fn owns(&self, channel: ChannelId) -> bool;
 
     /// An iterator or a stream has found its channel closed and drained. To cancel a thread, this
     /// unwinds. A task is cancelled once its poll returns, if `can_pend`.
-    fn end_loop(self: Arc<Self>, channel: ChannelId, can_pend: bool) -> LoopEnd;
+    fn end_loop(&self, channel: ChannelId, can_pend: bool) -> LoopEnd;
 
     /// A blocking call is about to register.
-    fn before_blocking(self: Arc<Self>);
+    fn before_blocking(&self);
 
     /// The thread has gone to sleep in that call. Its parker is locked.
-    fn fell_asleep(self: Arc<Self>);
+    fn fell_asleep(&self);
 }
 
 // Neither has a destructor, which would keep a plugin from being unloaded.
@@ -77,22 +79,25 @@ fn clone_member() -> Option<Arc<dyn Member>> {
     clone
 }
 
-/// Runs `code` in the name of `actor`, and as `member` if there is one.
+/// Runs `code` in the name of `actor`, and as `member` if there is one, which it only borrows.
+#[inline]
 pub(crate) fn act_as<R>(
     actor: ActorId,
-    member: Option<Arc<dyn Member>>,
+    member: &mut Option<Arc<dyn Member>>,
     code: impl FnOnce() -> R,
 ) -> R {
-    struct Restore(ActorId, Option<Arc<dyn Member>>);
+    struct Restore<'a>(ActorId, &'a mut Option<Arc<dyn Member>>);
 
-    impl Restore {
+    impl Restore<'_> {
+        #[inline]
         fn swap(&mut self) {
             self.0 = ACTOR.replace(self.0);
-            self.1 = ManuallyDrop::into_inner(MEMBER.replace(ManuallyDrop::new(self.1.take())));
+            *self.1 = ManuallyDrop::into_inner(MEMBER.replace(ManuallyDrop::new(self.1.take())));
         }
     }
 
-    impl Drop for Restore {
+    impl Drop for Restore<'_> {
+        #[inline]
         fn drop(&mut self) {
             self.swap();
         }

@@ -9,7 +9,7 @@ use std::task::{Wake, Waker};
 use std::time::Instant;
 
 use super::probe::Sleep;
-use super::{Description, Member, current_member};
+use super::{Description, current_member};
 use crate::sync::{AtomicU32, Condvar, Mutex, Ordering, now, per_thread};
 
 const AWAKE: u32 = 0;
@@ -78,7 +78,7 @@ impl ThreadWaker {
             describe(sleep.begin(deadline.is_some()));
         }
         let _ = state.compare_exchange(AWAKE, ASLEEP, Ordering::Relaxed, Ordering::Relaxed);
-        current_member().into_iter().for_each(Member::fell_asleep);
+        current_member().inspect(|member| member.fell_asleep());
         while !self.is_woken() {
             match deadline.map(|deadline| deadline.saturating_duration_since(now())) {
                 None => sleep = ignore_poison(alarm.wait(sleep)),

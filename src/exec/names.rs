@@ -1,0 +1,27 @@
+//! Tells somebody who got a name wrong which names there are.
+
+/// A longer list gives way to the few names that are nearest.
+const LONGEST_LIST: usize = 300;
+const NEAREST: usize = 3;
+
+/// `what` is a plural, such as "channels".
+pub(super) fn suggest(what: &str, name: &str, known: &[String]) -> String {
+    let mut names: Vec<&str> = known.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        return format!("{what}: none");
+    } else if names
+        .iter()
+        .map(|it| it.len() + "``, ".len())
+        .sum::<usize>()
+        <= LONGEST_LIST
+    {
+        return format!("{what}: `{}`", names.join("`, `"));
+    }
+    names.sort_by_cached_key(|other| strsim::osa_distance(name, other));
+    names.truncate(NEAREST);
+    format!(
+        "the nearest of {} {what}: `{}`",
+        known.len(),
+        names.join("`, `")
+    )
+}

@@ -1,0 +1,55 @@
+//! The result to come of a task that runs on a thread.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::GroupError;
+use super::membership::Membership;
+use super::task_state::TaskState;
+
+/// The result to come of a task started by [`Scope::go`](super::Scope::go). Dropping it leaves the
+/// task running.
+pub struct Task<'scope, T> {
+    pub(super) state: Arc<TaskState>,
+    pub(super) result: Arc<Mutex<Option<T>>>,
+    pub(super) scope: PhantomData<&'scope ()>,
+}
+
+impl<T> Task<'_, T> {
+    /// Waits for the task and returns its result.
+    ///
+    /// The group can still fail afterwards, so a result is final only when
+    /// [`Group::run`](super::Group::run) has returned `Ok`.
+    ///
+    /// # Errors
+    ///
+    /// The group's error, as soon as this task or any other has failed. [`Stopped`](super::Stopped)
+    /// if the task was stopped before it had a result.
+    pub fn join(self) -> Result<T, GroupError> {
+        let _ended = self.state.end.recv();
+        self.take_result()
+    }
+
+    /// As [`join`](Self::join), for async code.
+    pub async fn join_async(self) -> Result<T, GroupError> {
+        let _ended = self.state.end.recv_async().await;
+        self.take_result()
+    }
+
+    fn take_result(self) -> Result<T, GroupError> {
+        self.state.group.check()?;
+        let result = self.result.lock().take();
+        result.ok_or_else(|| Membership::reason_for_no_value(&self.state.group))
+    }
+}
+
+impl<T> fmt::Debug for Task<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task")
+            .field("name", &self.state.name)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,213 @@
+//! What a group knows of one task, and what that task's channel calls tell it.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::{panic, thread};
+
+use parking_lot::Mutex;
+
+use super::blame::{Trigger, next_serial};
+use super::channel_set::NamedChannel;
+use super::edges::NodeKey;
+use super::escrow::Escrow;
+use super::supervisor::Supervisor;
+use super::task_waker::TaskWaker;
+use super::wait::TaskName;
+use crate::wait::{ActorId, Ending, LoopEnd, Member, act_as, current_member};
+use crate::{ChannelId, Direction, Receiver, Sender, ThreadProbe, bounded};
+
+/// The closer of the channels that tasks are joined by. Finding one closed leads to no failure.
+const JOINED: ActorId = ActorId::MAX;
+
+/// What a thread unwinds with when its loop is cancelled.
+pub(super) struct Cancellation;
+
+/// What runs a task's code.
+pub(super) enum Runner {
+    /// Empty until the thread starts, so a starting task counts as running.
+    Thread(OnceLock<ThreadProbe>),
+    Future(TaskWaker),
+}
+
+/// A task or the main block.
+pub(super) struct TaskState {
+    pub(super) id: ActorId,
+    /// `None` for the main block.
+    pub(super) name: Option<TaskName>,
+    pub(super) group: Arc<Supervisor>,
+    pub(super) runner: Runner,
+    pub(super) is_daemon: bool,
+    /// Its place in the graph, if its operator was declared.
+    pub(super) node: OnceLock<NodeKey>,
+    pub(super) escrow: Arc<Escrow>,
+    /// Carries nothing, and closes when the task ends or its group fails. Joining is a receive from
+    /// it, so a join shows in a report like any other wait.
+    pub(super) end: Receiver<()>,
+    _keeps_end_open: Sender<()>,
+    is_stopped: AtomicBool,
+    pub(super) history: Mutex<History>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct History {
+    pub(super) trigger: Trigger,
+    /// Whether it has learnt that it was stopped, so that its error is no failure.
+    pub(super) has_seen_stop: bool,
+    /// Whether it has dropped a handle of one of the group's channels.
+    pub(super) has_dropped_handle: bool,
+}
+
+impl TaskState {
+    pub(super) fn new(
+        group: Arc<Supervisor>,
+        name: Option<TaskName>,
+        runner: Runner,
+        is_daemon: bool,
+    ) -> Arc<Self> {
+        let (id, (_keeps_end_open, end)) = (next_serial(), bounded(1));
+        Arc::new(Self {
+            id,
+            name,
+            group,
+            runner,
+            is_daemon,
+            node: OnceLock::new(),
+            escrow: Escrow::new(id),
+            end,
+            _keeps_end_open,
+            is_stopped: AtomicBool::new(false),
+            history: Mutex::default(),
+        })
+    }
+
+    /// The task whose code this thread is running.
+    pub(super) fn current() -> Option<Arc<Self>> {
+        let member: Arc<dyn Any + Send + Sync> = current_member()?;
+        member.downcast().ok()
+    }
+
+    /// Runs `code` as this task.
+    pub(super) fn act<R>(self: &Arc<Self>, code: impl FnOnce() -> R) -> R {
+        act_as(self.id, &mut Some(self.clone()), code)
+    }
+
+    /// Wakes whoever joins the task.
+    pub(super) fn close_end(&self) {
+        act_as(JOINED, &mut None, || self.end.close());
+    }
+
+    /// Tells the task, and whoever joins it, that the group has failed.
+    pub(super) fn interrupt(&self) {
+        self.close_end();
+        self.wake();
+    }
+
+    pub(super) fn wake(&self) {
+        if let Runner::Future(waker) = &self.runner {
+            waker.waker().wake_by_ref();
+        }
+    }
+
+    /// Notes that the task is no longer needed. It must be woken next.
+    pub(super) fn mark_stopped(&self) {
+        // Relaxed, here and below: the task learns of it by a close or a wake-up, which comes later.
+        self.is_stopped.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed)
+    }
+
+    /// Lets the watchdogs look for a deadlock, which the task's sleep or end may have completed.
+    #[inline]
+    pub(super) fn poke_watchdogs(&self) {
+        self.group
+            .and_enclosing()
+            .for_each(|group| group.watchdog.poke());
+    }
+
+    /// The channel, and the innermost of the task's groups that has it.
+    fn find(&self, id: ChannelId) -> Option<(&Supervisor, Arc<NamedChannel>)> {
+        (self.group.and_enclosing()).find_map(|group| Some((group, group.channels.get(id)?)))
+    }
+
+    /// Fails the group over a channel's cause, since it would fail at its end anyway. Returns whether
+    /// the cause is a failure.
+    fn meet_cause(&self, ending: &Ending) -> bool {
+        let Some((group, aborted)) =
+            (self.find(ending.channel)).and_then(|(group, it)| Some((group, it.aborted()?)))
+        else {
+            return false;
+        };
+        let is_declared = |&node| self.group.edges.joins(node, ending.channel);
+        if aborted.is_by_stop() && self.node.get().is_some_and(is_declared) {
+            return false;
+        } else if ending.direction.is_some() && !group.has_failed() {
+            group.fail_by_channel(aborted);
+        }
+        group.has_failed()
+    }
+}
+
+impl Member for TaskState {
+    fn dropping(&self, channel: ChannelId, side: Direction) {
+        let Some((_, named)) = self.find(channel) else {
+            return;
+        };
+        self.history.lock().has_dropped_handle = true;
+        if side == Direction::Send && !named.is_registered() {
+            self.escrow.hold(named.channel.clone());
+        }
+    }
+
+    fn asking(&self, channel: ChannelId) {
+        if !thread::panicking() {
+            self.escrow.release_one(channel);
+        }
+    }
+
+    fn saw_closed(&self, ending: Ending) {
+        // What a destructor finds while a panic unwinds did not lead to that panic.
+        if ending.closer == JOINED || thread::panicking() {
+            return;
+        }
+        let by_failure = ending.has_cause && self.meet_cause(&ending);
+        let is_by_stop = self.is_stopped() && self.find(ending.channel).is_some();
+        let mut history = self.history.lock();
+        history.trigger = Trigger::Closed {
+            closer: ending.closer,
+            seen_at: next_serial(),
+            by_failure,
+        };
+        history.has_seen_stop |= is_by_stop;
+    }
+
+    fn owns(&self, channel: ChannelId) -> bool {
+        self.find(channel).is_some()
+    }
+
+    fn end_loop(&self, channel: ChannelId, can_pend: bool) -> LoopEnd {
+        // The receive before this has failed the group if the cause was a failure.
+        let is_cut_short = self.find(channel).is_some_and(|(group, named)| {
+            (group.has_failed() || self.is_stopped()) && named.channel.cause().is_some()
+        });
+        if is_cut_short && can_pend && matches!(self.runner, Runner::Future(_)) {
+            return LoopEnd::Cancel;
+        } else if is_cut_short && cfg!(panic = "unwind") && !thread::panicking() {
+            panic::resume_unwind(Box::new(Cancellation));
+        }
+        LoopEnd::Finish
+    }
+
+    fn before_blocking(&self) {
+        if !thread::panicking() {
+            self.escrow.release();
+        }
+    }
+
+    fn fell_asleep(&self) {
+        self.poke_watchdogs();
+    }
+}
