@@ -157,7 +157,7 @@ impl<T> Channel<T> {
                 (may_have_partner && self.has_partner(direction), now.pushed)
             }
             Send => (
-                !now.has_room_for(weight) || self.status.is_timer(),
+                now.has_room_for(weight) || self.status.is_timer(),
                 now.popped,
             ),
             Recv => (now.len() > 0, now.pushed),
