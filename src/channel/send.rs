@@ -1,6 +1,7 @@
 //! Sending, from the caller's value to the buffer.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Duration;
 
 use super::buffer::Buffer;
@@ -126,6 +127,7 @@ impl<T> Channel<T> {
         let room = loop {
             if place.key.is_some_and(|key| state.waiters.is_done(key)) {
                 self.unregister(state, &mut place.key, value);
+                place.weight = 0;
                 return Ok(());
             } else if self.status.refuses_sends() {
                 self.unregister(state, &mut place.key, value);
@@ -158,7 +160,7 @@ impl<T> Channel<T> {
             return Err(TryError::NotReady);
         }
         if let Some(value) = value.take() {
-            self.push_weighed(&mut state, value, place.weight);
+            self.push_weighed(&mut state, value, mem::take(&mut place.weight));
         }
         if weights.is_none() {
             state.grant_run(room - 1);

@@ -42,7 +42,7 @@ pub(crate) enum Kind {
 pub(crate) struct Place {
     /// `Some` while it is registered.
     pub(crate) key: Option<WaitKey>,
-    /// Zero unless the channel is bounded by weight and the value has been weighed.
+    /// Zero unless the channel is bounded by weight and the unsent value has been weighed.
     pub(crate) weight: usize,
 }
 
