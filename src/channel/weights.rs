@@ -4,12 +4,12 @@
 //! gets an allowance. Turns work as on any channel: room is set aside for the first senders that fit
 //! in it, and a sender that does not fit holds up the lighter ones behind it.
 
-use std::cell::Cell;
+use std::mem;
 use std::sync::Arc;
 
 use super::status::Counter;
-use super::{Channel, Locked, State, TryError};
-use crate::queue::{Producer, Queue, Ring};
+use super::{Channel, Locked, TryError};
+use crate::queue::{Producer, Queue, Ring, drop_all};
 use crate::sync::Lock;
 use crate::wait::Direction::Send;
 use crate::wait::Waiters;
@@ -88,6 +88,17 @@ impl<T> Weights<T> {
         self.update(|ledger| ledger.total = 0);
     }
 
+    /// How many of the oldest values must go for one of `weight` to fit.
+    fn evictions_for(&self, weight: usize, limit: usize) -> usize {
+        let (mut used, consumer) = (self.total(), self.queue.consumer());
+        let is_in_the_way = |&oldest: &usize| {
+            let has_room = fits(weight, used, limit);
+            used -= oldest as u128;
+            !has_room
+        };
+        consumer.peek().take_while(is_in_the_way).count()
+    }
+
     /// What a value of `weight` finds, counted in slots as `Waiters::share` expects: none, one that
     /// is set aside for a waiter, or one more than the waiters need.
     pub(super) fn slots_for(&self, weight: usize, waiters: &Waiters, limit: usize) -> usize {
@@ -147,18 +158,16 @@ impl<T> Channel<T> {
         }
     }
 
-    /// Evicts the oldest values until `value` fits. The oldest of all comes back in its place, and
-    /// the others are dropped, one at a time and outside the lock.
+    /// Evicts the oldest values until `value` fits, in one step. The oldest of all comes back in its
+    /// place, and the others are dropped outside the lock.
     pub(super) fn force_send_by_weight(
         &self,
         value: &mut Option<T>,
         weights: &Weights<T>,
     ) -> Result<(), TryError> {
         let weight = value.as_ref().map_or(1, weights.weigh).max(1);
-        let mut oldest = None;
-        // Counting the weight in advance keeps other senders out of the room that evicting makes.
-        let claim = Claim::new(self, weights, weight);
-        loop {
+        let mut others = Vec::new();
+        let (mut state, count) = loop {
             let mut state = self.lock();
             if self.status.is_closed() {
                 drop(state);
@@ -167,62 +176,23 @@ impl<T> Channel<T> {
                 self.grow(state);
                 continue;
             }
-            let has_room = |state: &mut State<T>| {
-                state.buffer.len() == 0 || weights.total() <= self.status.capacity() as u128
-            };
-            let evicted = (!has_room(&mut state))
-                .then(|| self.evict(&mut state, 1))
-                .flatten();
-            let is_done = has_room(&mut state);
-            if let Some(value) = value.take_if(|_| is_done) {
-                claim.settle();
-                self.push_weighed(&mut state, value, weight);
+            let count = weights.evictions_for(weight, self.status.capacity());
+            if count.saturating_sub(1) <= others.capacity() {
+                break (state, count);
             }
-            self.unlock(state);
-            self.free_all_spent_rings();
-            oldest = oldest.or(evicted);
-            if is_done {
-                *value = oldest;
-                return Ok(());
-            }
+            drop(state);
+            others.reserve(count - 1);
+        };
+        let mut evicted = (0..count).filter_map(|_| self.evict(&mut state, 1));
+        let oldest = evicted.next();
+        evicted.for_each(|other| others.push(other));
+        if let Some(newest) = mem::replace(value, oldest) {
+            self.push_weighed(&mut state, newest, weight);
         }
-    }
-}
-
-/// Weight that counts before its value is in. Dropping it gives that back, since a value's `Drop`
-/// may panic in between.
-struct Claim<'a, T> {
-    channel: &'a Channel<T>,
-    weights: &'a Weights<T>,
-    weight: Cell<usize>,
-}
-
-impl<'a, T> Claim<'a, T> {
-    fn new(channel: &'a Channel<T>, weights: &'a Weights<T>, weight: usize) -> Self {
-        let state = channel.lock();
-        weights.update(|ledger| ledger.total += weight as u128);
-        channel.unlock(state);
-        let weight = Cell::new(weight);
-        Self {
-            channel,
-            weights,
-            weight,
-        }
-    }
-
-    /// The channel must be locked. An abort may have cleared the total already.
-    fn settle(&self) {
-        let weight = self.weight.take() as u128;
-        (self.weights).update(|ledger| ledger.total = ledger.total.saturating_sub(weight));
-    }
-}
-
-impl<T> Drop for Claim<'_, T> {
-    fn drop(&mut self) {
-        if self.weight.get() > 0 {
-            let state = self.channel.lock();
-            self.settle();
-            self.channel.unlock(state);
-        }
+        self.unlock(state);
+        self.free_all_spent_rings();
+        let mut others = others.into_iter();
+        drop_all(&mut || others.next().is_some());
+        Ok(())
     }
 }

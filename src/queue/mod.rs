@@ -18,7 +18,7 @@ pub(crate) use spsc::{Backlog, Consumer, Producer, Queue};
 
 /// Calls `drop_next` until it returns false, even if some of the calls panic. The first panic then
 /// reaches the caller, unless that would abort a thread that is already unwinding.
-fn drop_all(drop_next: &mut dyn FnMut() -> bool) {
+pub(crate) fn drop_all(drop_next: &mut dyn FnMut() -> bool) {
     let mut first_panic = None;
     while let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| while drop_next() {})) {
         if first_panic.is_none() && !thread::panicking() {

@@ -9,6 +9,7 @@
 //! There is one [`Producer`], which its owner keeps under a lock. The [`Consumer`] has its own.
 
 use std::collections::VecDeque;
+use std::iter;
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
@@ -394,6 +395,29 @@ impl<T> Consumer<'_, T> {
         let value = unsafe { slot.read() };
         self.publish();
         value
+    }
+
+    /// Copies of the values, oldest first.
+    pub(crate) fn peek(&self) -> impl Iterator<Item = T>
+    where
+        T: Copy,
+    {
+        let tail = self.queue.tail();
+        let mut cursor = Reader {
+            pace: Pace::new(0, 0),
+            ..*self.reader
+        };
+        iter::from_fn(move || {
+            // SAFETY: the position is before the tail, so its slot holds a value (rule 1). The
+            // iterator borrows this end, so nothing is popped and no ring ahead is freed.
+            (cursor.position != tail).then(|| unsafe {
+                cursor.values_in_ring(tail);
+                let (slot, _) = cursor.ring.slot(cursor.position);
+                cursor.position = cursor.position.wrapping_add(1);
+                note_access(slot, 1);
+                slot.read()
+            })
+        })
     }
 
     /// Appends up to `count` values in one step, as far as `values` has room without growing.
