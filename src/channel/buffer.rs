@@ -214,11 +214,13 @@ impl<T> Channel<T> {
         let (slots, capacity) = (state.buffer.slots(), self.status.capacity());
         let is_inline = matches!(state.buffer, Buffer::Inline(_));
         drop(state);
-        let ring = Ring::new(Ring::<T>::size_after(slots, capacity));
         if is_inline {
+            // After a shrink, the capacity may be less than the values that must move.
+            let ring = Ring::new(Ring::<T>::size_after(slots, capacity.max(slots + 1)));
             self.move_to_queue(Producer::new(ring, capacity));
         } else {
-            self.link(ring);
+            let least = if self.is_preallocated() { slots } else { 1 };
+            self.link(Ring::new(Ring::<T>::size_after(slots, capacity).max(least)));
         }
     }
 
@@ -240,11 +242,13 @@ impl<T> Channel<T> {
         }
     }
 
-    /// As above, an unused `ring` is freed outside the lock.
+    /// As above, an unused `ring` is freed outside the lock. A preallocated channel never moves to a
+    /// ring that is too small for its capacity.
     fn link(&self, ring: Ring<T>) {
         let mut state = self.lock();
         if let Buffer::Queue(producer) = &mut state.buffer
             && producer.vacant() == 0
+            && !(self.is_preallocated() && ring.slots() < self.status.capacity())
         {
             producer.link(ring);
         }

@@ -47,9 +47,9 @@ impl<T> Ring<T> {
         }
     }
 
-    /// Panics unless `slots` is a power of two, and no more than `size_after` gives.
+    /// Panics unless `slots` is a power of two, and no more than `size_after` gives or a ring has had.
     pub(crate) fn new(slots: usize) -> Self {
-        let layout = RawRing::<T>::layout(slots).expect("a ring is 1 MiB or one value at most");
+        let layout = RawRing::<T>::layout(slots).expect("a ring of this size is possible");
         Self::allocate(slots).unwrap_or_else(|| alloc::handle_alloc_error(layout))
     }
 
@@ -83,6 +83,10 @@ impl<T> Ring<T> {
             });
             Some(Self(RawRing::from_header(header)))
         }
+    }
+
+    pub(crate) fn slots(&self) -> usize {
+        self.0.slots()
     }
 
     /// Makes freeing the ring the caller's job.
