@@ -212,7 +212,13 @@ impl<T> Channel<T> {
         }
         loop {
             let mut state = self.lock();
-            let (len, capacity) = (state.buffer.len(), self.status.unreserved());
+            // What the slot of an unbuffered channel holds belongs to the seated threads.
+            let len = if self.status.is_rendezvous() {
+                0
+            } else {
+                state.buffer.len()
+            };
+            let capacity = self.status.unreserved();
             if len < capacity || len == 0 || self.status.refuses_sends() {
                 match self.send_in_general(state, value, &mut Place::default(), Turn::Overtake) {
                     // There is neither room nor a value to evict.
