@@ -153,7 +153,9 @@ impl<T> Channel<T> {
         let now = self.snapshot();
         let (is_ready, moved) = match direction {
             _ if self.status.is_rendezvous() => {
-                let may_have_partner = self.status.has_sleepers(direction.opposite());
+                // A close since the snapshot may have woken the partner.
+                let may_have_partner =
+                    self.status.has_sleepers(direction.opposite()) || self.status.is_closed();
                 (may_have_partner && self.has_partner(direction), now.pushed)
             }
             Send => (
