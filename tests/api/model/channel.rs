@@ -6,9 +6,21 @@ use anychan::ErrorKind;
 
 use crate::support::*;
 
+/// What the value with this number says it weighs. Most are light, and some are over any limit.
+pub fn declared_weight(id: u32) -> usize {
+    [1, 2, 0, 4, 1, 1, 3, 9, 1, 2, 1, 0, 40][id as usize % 13]
+}
+
+pub fn weight_of(id: u32) -> usize {
+    declared_weight(id).max(1)
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Channel {
     pub capacity: Option<usize>,
+    /// Whether the capacity limits the total weight.
+    pub is_weighted: bool,
+    pub permits: usize,
     pub queue: VecDeque<u32>,
     pub closed: bool,
     pub cause: Option<u32>,
@@ -31,32 +43,85 @@ impl Channel {
         self.capacity == Some(0)
     }
 
+    /// In slots, or in weight.
     pub fn room(&self) -> usize {
-        self.capacity.map_or(usize::MAX, |capacity| {
-            capacity.saturating_sub(self.queue.len())
-        })
+        let used = match self.is_weighted {
+            true => self.queue.iter().copied().map(weight_of).sum(),
+            false => self.queue.len() + self.permits,
+        };
+        (self.capacity).map_or(usize::MAX, |capacity| capacity.saturating_sub(used))
+    }
+
+    /// How many of the first `weights` fit together. One that is over the limit passes alone.
+    pub fn fitting(&self, weights: impl IntoIterator<Item = usize>) -> usize {
+        let mut sum = 0;
+        let fits = |&weight: &usize| {
+            sum += weight;
+            sum <= self.room() || sum == weight && self.queue.is_empty()
+        };
+        weights.into_iter().take_while(fits).count()
+    }
+
+    fn has_room_for(&self, id: u32) -> bool {
+        match self.is_weighted {
+            true => self.fitting([weight_of(id)]) == 1,
+            false => self.room() > 0,
+        }
+    }
+
+    fn push(&mut self, id: u32) {
+        self.queue.push_back(id);
+        self.sent += 1;
+    }
+
+    fn evict(&mut self) -> Option<u32> {
+        self.discarded += 1;
+        self.queue.pop_front()
     }
 
     pub fn try_send(&mut self, id: u32) -> Result<(), ErrorKind> {
-        match (self.closed, self.room()) {
-            (true, _) => Err(Closed),
-            (false, 0) => Err(Full),
-            _ => {
-                self.queue.push_back(id);
-                self.sent += 1;
-                Ok(())
-            }
+        match (self.closed, self.has_room_for(id)) {
+            (true, _) => return Err(Closed),
+            (false, false) => return Err(Full),
+            (false, true) => self.push(id),
         }
+        Ok(())
+    }
+
+    pub fn can_reserve(&self) -> bool {
+        !self.is_unbuffered() && !self.is_weighted
+    }
+
+    /// There must be room, unless it is closed.
+    pub fn reserve(&mut self) -> Result<(), ErrorKind> {
+        if self.closed {
+            return Err(Closed);
+        }
+        self.permits += 1;
+        self.add_handle((1, 0));
+        Ok(())
+    }
+
+    /// Sends with a permit, whatever the capacity is by now, or only drops it.
+    pub fn end_permit(&mut self, id: Option<u32>) -> Result<(), ErrorKind> {
+        let outcome = if self.closed { Err(Closed) } else { Ok(()) };
+        id.filter(|_| outcome.is_ok()).inspect(|&id| self.push(id));
+        self.permits -= 1;
+        self.drop_handle((1, 0));
+        outcome
     }
 
     pub fn force_send(&mut self, id: u32) -> Result<Option<u32>, ErrorKind> {
         match self.try_send(id) {
-            Err(Full) if self.is_unbuffered() => Ok(Some(id)),
+            // It is unbuffered, or permits hold every slot.
+            Err(Full) if self.queue.is_empty() => Ok(Some(id)),
             Err(Full) => {
-                self.queue.push_back(id);
-                self.sent += 1;
-                self.discarded += 1;
-                Ok(self.queue.pop_front())
+                let oldest = self.evict();
+                while self.is_weighted && !self.has_room_for(id) {
+                    self.evict();
+                }
+                self.push(id);
+                Ok(oldest)
             }
             outcome => outcome.map(|()| None),
         }

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::rc::Rc;
 
-use anychan::{Direction, Select, Selected};
+use anychan::{Direction, Permit, Select, Selected, Sender};
 use scopeguard::guard;
 
 use super::turns::{Outcome, Side};
@@ -36,6 +37,9 @@ impl Party {
         }
     }
 }
+
+/// The permits that are held, each with the index of its channel.
+pub type Permits = Rc<RefCell<Vec<(usize, Permit<Item>)>>>;
 
 /// A future: a call on one handle, or a select over two.
 pub struct Operation {
@@ -70,6 +74,29 @@ impl Operation {
             task,
             arms,
             returned,
+        }
+    }
+
+    /// Waits for a permit from `tx`, a second handle on the channel of `party`.
+    pub fn reserve(
+        party: Rc<Party>,
+        mut tx: Sender<Item>,
+        by_hand: bool,
+        permits: Permits,
+    ) -> Self {
+        let channel = party.channel;
+        let task = Task::new(async move {
+            let permit = match by_hand {
+                true => poll_fn(|cx| tx.poll_reserve(cx)).await,
+                false => tx.reserve_async().await,
+            };
+            let kept = permit.map(|permit| permits.borrow_mut().push((channel, permit)));
+            (0, kept.map(|()| Vec::new()).map_err(|error| error.kind()))
+        });
+        Self {
+            task,
+            arms: vec![party],
+            returned: Rc::default(),
         }
     }
 

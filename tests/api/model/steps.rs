@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::config;
-use super::world::World;
+use super::world::{Bound, World};
 use crate::support::{CAPACITIES, Interface, SHORT_LIST};
 
 /// Applies to one handle, or to one pending future. It sends or receives as the handle does.
@@ -30,6 +30,16 @@ pub enum Step {
         first: usize,
         rounds: usize,
     },
+    TryReserve,
+    /// Blocking, and made only if the model says that it returns.
+    Reserve,
+    /// `reserve_async`, or else `poll_reserve`.
+    StartReserve {
+        by_hand: bool,
+    },
+    UsePermit,
+    DropPermit,
+    Preallocate,
     Poll,
     PollAllWoken,
     Cancel,
@@ -81,8 +91,39 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn channel() -> impl Strategy<Value = (Interface, Option<usize>)> {
-    (select(Interface::all()), select(&CAPACITIES[..]))
+fn step_with_permits() -> impl Strategy<Value = Step> {
+    use Step::*;
+    prop_oneof![
+        60 => step(),
+        14 => select(&[TryReserve, Reserve][..]),
+        12 => any::<bool>().prop_map(|by_hand| StartReserve { by_hand }),
+        12 => select(&[UsePermit, UsePermit, DropPermit][..]),
+        2 => (1..9_usize).prop_map(Resize),
+        1 => Just(Preallocate),
+    ]
+}
+
+fn channel() -> impl Strategy<Value = (Interface, Bound)> {
+    let bound = select(&CAPACITIES[..]).prop_map(Bound::Count);
+    (select(Interface::all()), bound)
+}
+
+fn weighted_channel() -> impl Strategy<Value = (Interface, Bound)> {
+    let bound = select(&[1, 3, 5, 10, 30][..]).prop_map(Bound::Weight);
+    (select(Interface::all()), bound)
+}
+
+fn script(step: impl Strategy<Value = Step>) -> impl Strategy<Value = Vec<(usize, Step)>> {
+    prop::collection::vec((0..60_usize, step), 0..80)
+}
+
+fn play(channels: [(Interface, Bound); 2], steps: Vec<(usize, Step)>) {
+    let mut world = World::new(channels);
+    for (who, step) in steps {
+        world.play(who, step);
+        world.check();
+    }
+    world.end();
 }
 
 proptest! {
@@ -91,13 +132,46 @@ proptest! {
     #[test]
     fn handles_and_futures_follow_the_model(
         channels in [channel(), channel()],
-        steps in prop::collection::vec((0..60_usize, step()), 0..80),
+        steps in script(step()),
     ) {
-        let mut world = World::new(channels);
-        for (who, step) in steps {
-            world.play(who, step);
-            world.check();
-        }
-        world.end();
+        play(channels, steps);
+    }
+
+    #[test]
+    fn permits_follow_the_model(
+        channels in [channel(), channel()],
+        steps in script(step_with_permits()),
+    ) {
+        play(channels, steps);
+    }
+
+    #[test]
+    fn weights_follow_the_model(
+        first in weighted_channel(),
+        second in prop_oneof![weighted_channel(), channel()],
+        steps in script(prop_oneof![9 => step(), 1 => step_with_permits()]),
+    ) {
+        play([first, second], steps);
+    }
+}
+
+/// Plays each step, that many times, on the first sender. Random steps would seldom do the same.
+fn play_on_sender(bound: Bound, steps: &[(Step, usize)]) {
+    let steps = steps
+        .iter()
+        .flat_map(|&(step, count)| vec![(0, step); count]);
+    play([(Interface::all()[0], bound); 2], steps.collect());
+}
+
+#[test]
+fn a_shrunk_channel_outgrows_its_inline_slots() {
+    use Step::*;
+    for count in 1..8 {
+        let steps = [(Reserve, count), (Resize(1), 1), (UsePermit, count)];
+        play_on_sender(Bound::Count(Some(16)), &steps);
+        play_on_sender(
+            Bound::Weight(30),
+            &[(Try, count), (Resize(1), 1), (Force, 2)],
+        );
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use anychan::Direction::{self, Recv, Send};
 use anychan::ErrorKind;
 
-use super::channel::Channel;
+use super::channel::{Channel, weight_of};
 use super::line::{Caller, FutureId, Line};
 use crate::support::*;
 
@@ -22,6 +22,10 @@ pub struct Pending {
     /// How many values it receives at most.
     pub limit: usize,
     pub unsent: VecDeque<u32>,
+    /// Whether it waits for a permit.
+    pub reserves: bool,
+    /// The weight of the value with which it last waited.
+    pub weight: usize,
     /// Set on a long select until it first waits, which its arms then do as observers.
     pub will_observe: bool,
     /// The channel on which a receiver has taken a value from it since its last poll.
@@ -40,10 +44,32 @@ impl Turns {
     /// Fails with `Full` if the caller would have to wait.
     pub fn send(&mut self, channel: usize, caller: Caller, value: u32) -> Result<(), ErrorKind> {
         let side = (channel, Send);
-        if self.share(side, caller) == 0 {
+        let share = match &self.channels[channel] {
+            model if model.is_weighted && !model.closed => {
+                // A value that fits, but not behind all the waiters, can only overtake.
+                let alone = model.fitting([weight_of(value)]);
+                let in_turn = model.fitting(self.weights(side).chain([weight_of(value)]));
+                self.line_mut(side).share(caller, alone * in_turn.max(1))
+            }
+            _ => self.share(side, caller),
+        };
+        if share == 0 {
             return Err(Full);
         }
         let outcome = self.channels[channel].try_send(value);
+        self.leave(side, caller);
+        outcome
+    }
+
+    /// Fails with `Full` if the caller would have to wait.
+    pub fn reserve(&mut self, channel: usize, caller: Caller) -> Result<(), ErrorKind> {
+        let side = (channel, Send);
+        if !self.channels[channel].can_reserve() {
+            return Err(ErrorKind::Unsupported);
+        } else if self.share(side, caller) == 0 {
+            return Err(Full);
+        }
+        let outcome = self.channels[channel].reserve();
         self.leave(side, caller);
         outcome
     }
@@ -80,6 +106,9 @@ impl Turns {
         }
         if direction == Recv {
             return Some(self.recv(channel, caller, limit)).filter(|it| *it != Err(Empty));
+        } else if pending.reserves {
+            let outcome = self.reserve(channel, caller).map(|()| Vec::new());
+            return Some(outcome).filter(|it| *it != Err(Full));
         }
         // Each value of a batch comes as a new call.
         while let Some(&value) = self.pending(future).unsent.front() {
@@ -96,12 +125,14 @@ impl Turns {
     pub fn wait(&mut self, future: FutureId) {
         let pending = self.pending(future);
         pending.is_woken = false;
+        pending.weight = (pending.unsent.front()).map_or(pending.weight, |&id| weight_of(id));
         let observes = std::mem::take(&mut pending.will_observe);
         for side in pending.arms.clone() {
-            let must_offer = side.1 == Send && self.channels[side.0].is_unbuffered();
+            let model = &self.channels[side.0];
+            let must_queue = side.1 == Send && (model.is_unbuffered() || model.is_weighted);
             match self.line_mut(side) {
                 line if line.contains(future) => {}
-                line if observes && !must_offer => line.observe(future),
+                line if observes && !must_queue => line.observe(future),
                 line => line.join(future),
             }
         }
@@ -145,10 +176,15 @@ impl Turns {
         self.futures.get_mut(&future).unwrap()
     }
 
+    fn weights(&self, side: Side) -> impl Iterator<Item = usize> {
+        (self.line(side).waiters().iter()).map(|future| self.futures[future].weight)
+    }
+
     fn available(&self, (channel, direction): Side) -> usize {
         let model = &self.channels[channel];
         match direction {
             _ if model.closed => usize::MAX,
+            Send if model.is_weighted => model.fitting(self.weights((channel, Send))),
             Send => model.room(),
             Recv if model.is_unbuffered() => self.line((channel, Send)).waiters().len(),
             Recv => model.queue.len(),

@@ -8,16 +8,37 @@ use std::rc::Rc;
 use std::task::Poll;
 use std::time::Duration;
 
-use anychan::{Direction, ErrorKind};
+use anychan::{ChannelHolder, Direction, ErrorKind, Sender, WeakHandle, bounded_by};
 
-use super::channel::Channel;
+use super::channel::{Channel, declared_weight};
 use super::line::{Caller, FutureId};
-use super::operation::{End, Operation, Party};
+use super::operation::{End, Operation, Party, Permits};
 use super::steps::{NEWCOMERS, Step};
 use super::turns::{Pending, Side, Turns};
 use crate::support::*;
 
 struct WeakEnds(Box<dyn Weak<Tx<Item>>>, Box<dyn Weak<Rx<Item>>>);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Bound {
+    /// `None` is unbounded.
+    Count(Option<usize>),
+    Weight(usize),
+}
+
+impl Bound {
+    fn open(self) -> (ChannelHolder, Channel) {
+        match self {
+            Self::Count(capacity) => (holder_of::<Item>(capacity), Channel::new(capacity)),
+            Self::Weight(limit) => {
+                let (_tx, rx) = bounded_by(limit, |item: &Item| declared_weight(item.id));
+                let mut model = Channel::new(Some(limit));
+                model.is_weighted = true;
+                (rx.into(), model)
+            }
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct World {
@@ -27,14 +48,19 @@ pub struct World {
     weak: Vec<WeakEnds>,
     futures: BTreeMap<FutureId, Operation>,
     parties: Vec<Rc<Party>>,
+    /// Only typed senders can reserve.
+    reservers: Vec<WeakHandle<Sender<Item>>>,
+    permits: Permits,
 }
 
 impl World {
-    pub fn new(channels: [(Interface, Option<usize>); 2]) -> Self {
+    pub fn new(channels: [(Interface, Bound); 2]) -> Self {
         let mut world = Self::default();
-        for (index, (interface, capacity)) in channels.into_iter().enumerate() {
-            let (tx, rx) = interface.channel(capacity);
-            world.model.channels[index] = Channel::new(capacity);
+        for (index, (interface, bound)) in channels.into_iter().enumerate() {
+            let (holder, model) = bound.open();
+            let (tx, rx) = interface.ends_of(&holder);
+            world.model.channels[index] = model;
+            world.reservers.push(holder.sender().unwrap().downgrade());
             world.interfaces.push(interface);
             world.weak.push(WeakEnds(tx.downgrade(), rx.downgrade()));
             world.add(index, End::Tx(tx));
@@ -51,6 +77,9 @@ impl World {
             (Step::Poll, _, Some(future)) => self.poll(future),
             (Step::Cancel, _, Some(future)) => self.end_future(future),
             (Step::PollAllWoken, ..) => self.poll_all_woken(),
+            (Step::UsePermit | Step::DropPermit, ..) => {
+                self.end_permit(who, matches!(step, Step::UsePermit))
+            }
             (Step::Upgrade, ..) => self.upgrade(channel, who % 4 < 2),
             (Step::Close { cause, weak }, party, _) => {
                 self.close(party.filter(|_| !weak), channel, cause, false)
@@ -76,6 +105,12 @@ impl World {
                 let others = self.parties.iter().filter(|it| it.channel != party.channel);
                 if let Some(other) = others.cycle().nth(partner).cloned() {
                     self.start_select(vec![party, other], padding);
+                }
+            }
+            Step::TryReserve | Step::Reserve | Step::StartReserve { .. } | Step::Preallocate => {
+                let sends = |it: &&Rc<Party>| it.side() == (party.channel, Direction::Send);
+                if let Some(party) = self.parties.iter().find(sends).cloned() {
+                    self.reserve(party, step);
                 }
             }
             Step::Rush { first, rounds } => self.rush(party, first, rounds),
@@ -212,6 +247,48 @@ impl World {
         assert_eq!(outcome.map(|item| vec![item.id]), expected);
     }
 
+    /// Reserves a slot, or storage.
+    fn reserve(&mut self, party: Rc<Party>, step: Step) {
+        let (channel, model) = (party.channel, &mut self.model);
+        let tx = self.reservers[channel].upgrade().unwrap();
+        let (outcome, expected) = match step {
+            Step::Preallocate => {
+                let model = &model.channels[channel];
+                let has_size = model.capacity.is_some() && !model.is_weighted;
+                return assert_eq!(tx.preallocate().is_ok(), has_size);
+            }
+            Step::StartReserve { by_hand } => {
+                let pending = Pending {
+                    arms: vec![party.side()],
+                    reserves: true,
+                    ..Pending::default()
+                };
+                let operation = Operation::reserve(party, tx, by_hand, self.permits.clone());
+                return self.launch(pending, operation);
+            }
+            Step::Reserve if model.clone().reserve(channel, Caller::Thread) != Err(Full) => {
+                (tx.reserve(), model.reserve(channel, Caller::Thread))
+            }
+            _ => (tx.try_reserve(), model.reserve(channel, Caller::Impatient)),
+        };
+        let kept = outcome.map(|permit| self.permits.borrow_mut().push((channel, permit)));
+        assert_eq!(kept.map_err(|error| error.kind()), expected);
+    }
+
+    fn end_permit(&mut self, who: usize, sends: bool) {
+        let Some(index) = who.checked_rem(self.permits.borrow().len()) else {
+            return;
+        };
+        let (channel, permit) = self.permits.borrow_mut().remove(index);
+        let item = sends.then(|| self.ledger.item());
+        let id = item.as_ref().map(|item| item.id);
+        let expected = self.model.channels[channel].end_permit(id);
+        if let Some(item) = item {
+            let outcome = permit.send(item).map_err(|error| Some(error.0.id));
+            assert_eq!(outcome, expected.map_err(|_| id));
+        }
+    }
+
     fn start_call(&mut self, party: Rc<Party>, batch: Option<usize>) {
         let is_wide = batch.is_none() && self.interfaces[party.channel].call == Call::WideSelect;
         self.start(vec![party.side()], batch.unwrap_or(1), is_wide, |items| {
@@ -244,9 +321,13 @@ impl World {
             will_observe: is_wide,
             ..Pending::default()
         };
+        self.launch(pending, make(items));
+    }
+
+    fn launch(&mut self, pending: Pending, operation: Operation) {
         let future = self.futures.keys().last().map_or(0, |last| last + 1);
         self.model.futures.insert(future, pending);
-        self.futures.insert(future, make(items));
+        self.futures.insert(future, operation);
         self.poll(future);
     }
 
@@ -348,6 +429,10 @@ impl World {
         while let Some(party) = self.parties.last() {
             self.remove(party.clone());
             self.model.serve();
+            self.check();
+        }
+        while !self.permits.borrow().is_empty() {
+            self.play(0, Step::DropPermit);
             self.check();
         }
         self.ledger.assert_all_dropped();
