@@ -6,10 +6,11 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use anychan::Direction::{Recv, Send};
-use anychan::{Receiver, Select, Selected, Sender, select, select_async};
+use anychan::{ErrorKind, Permit, Receiver, Select, Selected, Sender, select, select_async};
 use fastrand::Rng;
 
-use crate::model::{Step, Want};
+use crate::model::Need::{Room, Value};
+use crate::model::{Extra, Step, Want, weigh};
 use crate::record::Stage;
 use crate::thread;
 
@@ -35,6 +36,8 @@ pub struct Caller<'a> {
     announce: &'a dyn Fn(&[Want]),
     /// Arms 0 and 1 receive from those channels, and stay registered between calls.
     long_select: Option<Select<'static, u32>>,
+    /// Each with the index of its channel.
+    permits: Vec<(usize, Permit<u32>)>,
 }
 
 /// A task sleeps in a channel of its own, where a `ThreadProbe` can see it.
@@ -89,6 +92,7 @@ impl<'a> Caller<'a> {
             last_value,
             announce,
             long_select: None,
+            permits: Vec::new(),
         }
     }
 
@@ -98,16 +102,57 @@ impl<'a> Caller<'a> {
         let channel = usize::from(self.rng.u8(..4) == 0);
         let manner = self.rng.choice([Blocking, Try, Timed, Awaited, Cancelled]);
         let manner = manner.unwrap();
-        Vec::from_iter(match self.rng.u8(..100) {
+        let kinds = match self.stage.extra {
+            Extra::Nothing => 100,
+            Extra::Weights => 120,
+            Extra::Permits => 190,
+        };
+        Vec::from_iter(match self.rng.u8(..kinds) {
             0..22 => self.send(channel, manner),
             22..44 => self.recv(channel, manner),
             44..51 => return self.send_many(channel, manner),
             51..58 => self.recv_many(channel, manner),
             58..72 => self.select(channel, manner),
             72..80 => self.select_persistent(manner),
-            80..86 => Some(self.force_send(channel)),
-            _ => self.control(channel),
+            80..86 | 100..110 => Some(self.force_send(channel)),
+            86..100 => self.control(channel),
+            110..120 => Some(Step::IsFull(channel, self.rx(channel).is_full())),
+            120..165 if !self.permits.is_empty() => return self.use_permit(),
+            _ => self.reserve(channel, manner),
         })
+    }
+
+    pub fn release_permits(&mut self) -> Vec<Step> {
+        let permits = self.permits.drain(..);
+        permits
+            .map(|(channel, _)| Step::Released(channel))
+            .collect()
+    }
+
+    fn reserve(&mut self, channel: usize, manner: Manner) -> Option<Step> {
+        let (tx, not_ready) = (self.tx(channel), self.want(&[(channel, Room(0))]));
+        let result = match manner {
+            Manner::Blocking => tx.reserve(),
+            Manner::Try | Manner::Timed => tx.try_reserve(),
+            Manner::Awaited | Manner::Cancelled => drive(manner, tx.reserve_async())?,
+        };
+        match result.map_err(|error| error.kind()) {
+            Ok(permit) => self.permits.push((channel, permit)),
+            Err(ErrorKind::Full) => return not_ready,
+            Err(ErrorKind::Closed) => return Some(Step::Disconnected((channel, Send))),
+            Err(kind) => panic!("a reservation failed with {kind:?}"),
+        }
+        Some(Step::Reserved(channel))
+    }
+
+    /// Sends with the oldest permit, or drops it.
+    fn use_permit(&mut self) -> Vec<Step> {
+        let ((channel, permit), value) = (self.permits.remove(0), self.fresh_value());
+        match (self.rng.u8(..3) > 0).then(|| permit.send(value)) {
+            Some(Ok(())) => vec![Step::SentReserved(channel, value)],
+            Some(Err(_)) => vec![sent(channel, value, false), Step::Released(channel)],
+            None => vec![Step::Released(channel)],
+        }
     }
 
     fn fresh_value(&mut self) -> u32 {
@@ -131,7 +176,7 @@ impl<'a> Caller<'a> {
 
     fn send(&mut self, channel: usize, manner: Manner) -> Option<Step> {
         let (tx, value) = (self.tx(channel), self.fresh_value());
-        let not_ready = self.want(&[(channel, Send)]);
+        let not_ready = self.want(&[(channel, Room(value))]);
         let is_delivered = match manner {
             Manner::Blocking => tx.send(value).is_ok(),
             Manner::Try => match tx.try_send(value) {
@@ -154,7 +199,7 @@ impl<'a> Caller<'a> {
     }
 
     fn recv(&mut self, channel: usize, manner: Manner) -> Option<Step> {
-        let (rx, not_ready) = (self.rx(channel), self.want(&[(channel, Recv)]));
+        let (rx, not_ready) = (self.rx(channel), self.want(&[(channel, Value)]));
         let value = match manner {
             Manner::Blocking => rx.recv().ok(),
             Manner::Try => match rx.try_recv() {
@@ -174,7 +219,9 @@ impl<'a> Caller<'a> {
     fn send_many(&mut self, channel: usize, manner: Manner) -> Vec<Step> {
         let values = [(); 3].map(|()| self.fresh_value());
         let (tx, mut unsent) = (self.tx(channel), values.to_vec());
-        self.want(&[(channel, Send)]);
+        // Any of them may be the one that waits.
+        let heaviest = values.into_iter().max_by_key(weigh).unwrap();
+        self.want(&[(channel, Room(heaviest))]);
         let result = match manner {
             Manner::Awaited | Manner::Cancelled => drive(manner, tx.send_many_async(&mut unsent)),
             _ => Some(tx.send_many(&mut unsent)),
@@ -188,7 +235,7 @@ impl<'a> Caller<'a> {
 
     fn recv_many(&mut self, channel: usize, manner: Manner) -> Option<Step> {
         let (rx, mut values) = (self.rx(channel), Vec::new());
-        self.want(&[(channel, Recv)]);
+        self.want(&[(channel, Value)]);
         let result = match manner {
             Manner::Awaited | Manner::Cancelled => {
                 drive(manner, rx.recv_many_async(&mut values, 2))
@@ -206,7 +253,7 @@ impl<'a> Caller<'a> {
     fn force_send(&mut self, channel: usize) -> Step {
         let (tx, value) = (self.tx(channel), self.fresh_value());
         match tx.force_send(value) {
-            Ok(Some(_)) if tx.capacity() == Some(0) => Step::NotReady(vec![(channel, Send)]),
+            Ok(Some(_)) if tx.capacity() == Some(0) => Step::NotReady(vec![(channel, Room(value))]),
             Ok(evicted @ Some(_)) => Step::Forced(channel, value, evicted),
             result => sent(channel, value, result.is_ok()),
         }
@@ -216,7 +263,7 @@ impl<'a> Caller<'a> {
     fn select(&mut self, to: usize, manner: Manner) -> Option<Step> {
         let (from, or_from) = (self.rng.usize(..2), self.rng.usize(..2));
         let (value, sends) = (self.fresh_value(), self.rng.u8(..3) > 0);
-        let wants = [(from, Recv), (or_from, Recv), (to, Send)];
+        let wants = [(from, Value), (or_from, Value), (to, Room(value))];
         let not_ready = self.want(&wants[..2 + usize::from(sends)]);
         let (tx, rx, or_rx) = (self.tx(to), self.rx(from), self.rx(or_from));
         let mut unsent = sends.then_some(value);
@@ -245,7 +292,7 @@ impl<'a> Caller<'a> {
     }
 
     fn select_persistent(&mut self, manner: Manner) -> Option<Step> {
-        let not_ready = self.want(&[(0, Recv), (1, Recv)]);
+        let not_ready = self.want(&[(0, Value), (1, Value)]);
         let (first, second) = (self.rx(0), self.rx(1));
         let select = self.long_select.get_or_insert_with(|| {
             let (mut select, never) = (Select::new(), anychan::never());

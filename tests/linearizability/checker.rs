@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Capacities, Model, Step};
+use crate::model::{Model, Setup, Step};
 
 /// A step, and the times between which it was taken. The steps of one batch share them.
 #[derive(Debug)]
@@ -19,9 +19,9 @@ pub type History = [Vec<Event>];
 const MOST_STATES: usize = 100_000;
 
 /// `None` if the search is too large.
-pub fn is_linearizable(capacities: Capacities, history: &History) -> Option<bool> {
+pub fn is_linearizable(setup: Setup, history: &History) -> Option<bool> {
     // A state is how many of each thread's events have been placed, and what they led to.
-    let mut unexplored = vec![(vec![0; history.len()], Model::new(capacities))];
+    let mut unexplored = vec![(vec![0; history.len()], Model::new(setup))];
     let mut known = HashSet::new();
     while let Some(state) = unexplored.pop() {
         if !known.insert(state.clone()) {

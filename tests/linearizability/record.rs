@@ -11,7 +11,7 @@ use fastrand::Rng;
 
 use crate::calls::Caller;
 use crate::checker::Event;
-use crate::model::{Capacities, Step, Want};
+use crate::model::{Extra, Setup, Step, Want, weigh};
 use crate::thread;
 
 const CALLS_PER_THREAD: usize = 6;
@@ -21,6 +21,7 @@ const BEYOND_INLINE: usize = if cfg!(anychan_shuttle) { 2 } else { 5 };
 /// These are `std`'s locks and atomics under shuttle too, so that recording adds no schedules.
 pub struct Stage {
     pub channels: [(Sender<u32>, Receiver<u32>); 2],
+    pub extra: Extra,
     clock: AtomicU64,
     absent: AtomicUsize,
     statuses: Vec<Mutex<Status>>,
@@ -64,6 +65,7 @@ impl Stage {
         let mut caller = Caller::new(self, rng, 100 * (index as u32 + 1), &announce);
         let mut events = Vec::new();
         (0..CALLS_PER_THREAD).for_each(|_| self.record(&mut events, || caller.call()));
+        self.record(&mut events, || caller.release_permits());
         events
     }
 
@@ -112,8 +114,11 @@ impl Stage {
 }
 
 /// An empty channel. Half of the buffered ones have already moved from inline slots to a queue.
-fn open(capacity: Option<usize>, rng: &mut Rng) -> (Sender<u32>, Receiver<u32>) {
-    let (tx, rx) = capacity.map_or_else(anychan::unbounded, anychan::bounded);
+fn open(capacity: Option<usize>, extra: Extra, rng: &mut Rng) -> (Sender<u32>, Receiver<u32>) {
+    let (tx, rx) = match capacity {
+        Some(limit) if extra == Extra::Weights => anychan::bounded_by(limit, weigh),
+        _ => capacity.map_or_else(anychan::unbounded, anychan::bounded),
+    };
     if capacity != Some(0) && rng.bool() {
         let resize = |to| capacity.inspect(|_| tx.set_capacity(to).unwrap());
         resize(BEYOND_INLINE);
@@ -124,11 +129,12 @@ fn open(capacity: Option<usize>, rng: &mut Rng) -> (Sender<u32>, Receiver<u32>) 
     (tx, rx)
 }
 
-pub fn run(capacities: Capacities, seed: u64) -> Vec<Vec<Event>> {
+pub fn run(Setup { capacities, extra }: Setup, seed: u64) -> Vec<Vec<Event>> {
     let mut rng = Rng::with_seed(seed);
     let threads = rng.usize(2..=4);
     let stage = Arc::new(Stage {
-        channels: capacities.map(|capacity| open(capacity, &mut rng)),
+        channels: capacities.map(|capacity| open(capacity, extra, &mut rng)),
+        extra,
         clock: AtomicU64::new(0),
         absent: AtomicUsize::new(threads),
         statuses: (0..threads).map(|_| Mutex::default()).collect(),
