@@ -5,6 +5,7 @@
 
 pub mod batched;
 pub mod erased;
+pub mod modes;
 pub mod replying;
 pub mod selecting;
 pub mod tasks;

@@ -2,6 +2,7 @@
 //!
 //! A workload is a function of a setup and a message count, generic over the channel.
 
+mod additions;
 mod batches;
 mod blocking;
 mod erased;
@@ -43,6 +44,8 @@ pub fn all(seed: u64) -> Vec<Family> {
         batches::family(),
         tasks::family(),
         select::family(),
+        additions::family(),
+        additions::costs(),
         variety::payloads(),
         variety::random(seed),
         latency::round_trip(),

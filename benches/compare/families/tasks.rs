@@ -23,6 +23,20 @@ pub enum Scheduler {
     CurrentThread,
 }
 
+impl Scheduler {
+    pub fn builder(self) -> Builder {
+        match self {
+            Self::MultiThread => Builder::new_multi_thread(),
+            Self::TwoWorkers => {
+                let mut builder = Builder::new_multi_thread();
+                builder.worker_threads(2);
+                builder
+            }
+            Self::CurrentThread => Builder::new_current_thread(),
+        }
+    }
+}
+
 impl Display for Scheduler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -115,15 +129,10 @@ pub fn consumer<C: Asynchronous<Item: Payload>>(rx: C::Rx) -> Task {
 
 /// Runs the tasks beside the threads. Starting and stopping the runtime is not timed.
 pub fn run(scheduler: Scheduler, tasks: Vec<Task>, threads: Vec<Party<'static>>) -> Span {
-    let mut builder = match scheduler {
-        Scheduler::MultiThread => Builder::new_multi_thread(),
-        Scheduler::TwoWorkers => {
-            let mut builder = Builder::new_multi_thread();
-            builder.worker_threads(2);
-            builder
-        }
-        Scheduler::CurrentThread => Builder::new_current_thread(),
-    };
+    run_on(scheduler.builder(), tasks, threads)
+}
+
+pub fn run_on(mut builder: Builder, tasks: Vec<Task>, threads: Vec<Party<'static>>) -> Span {
     let runtime = builder.build().expect("cannot start tokio");
     let all_tasks = async {
         let handles: Vec<_> = tasks.into_iter().map(tokio::spawn).collect();

@@ -15,13 +15,15 @@ pub use table::{Table, summary};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const START: &str = "<!-- results:start -->";
 const END: &str = "<!-- results:end -->";
-const PEER_CRATES: [&str; 6] = [
+const PEER_CRATES: [&str; 8] = [
     "async-channel",
     "crossbeam-channel",
     "crossfire",
     "flume",
     "kanal",
     "tokio",
+    "tokio-stream",
+    "tokio-util",
 ];
 
 /// On a terminal each line replaces the last, and an empty one clears it.
