@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, thread};
 
-use anychan::{AnyReceiver, AnySender, ChannelHolder, ElementType};
+use anychan::{AnyReceiver, AnySender, ChannelHolder, ElementType, Receiver};
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -75,7 +75,7 @@ fn run() -> Result<Counts> {
         scope.spawn(move || stage(to_workers, |output| read(&files, output)));
         for _ in 0..workers {
             let (input, output) = (from_reader.clone(), to_reducer.clone());
-            scope.spawn(move || stage(output, |output| work(&input, output)));
+            scope.spawn(move || stage(output, |output| work(input, output)));
         }
         drop((from_reader, to_reducer));
         reduce(from_workers)
@@ -89,20 +89,10 @@ fn stage(output: AnySender, body: impl FnOnce(&AnySender) -> Result<()>) {
     }
 }
 
-/// Passes on every value of `input`, then fails if the stage that fed it did.
-fn drain<T: Send + 'static>(
-    input: &AnyReceiver,
-    mut take: impl FnMut(T) -> Result<()>,
-) -> Result<()> {
-    loop {
-        match input.recv() {
-            Ok(value) => take(value)?,
-            Err(error) if error.kind() == anychan::ErrorKind::Closed => {
-                return input.cause().map_or(Ok(()), |cause| Err(cause.into()));
-            }
-            Err(error) => return Err(error.into()),
-        }
-    }
+/// A stage knows what it takes, though the wiring does not.
+fn typed<T: Send + 'static>(input: AnyReceiver) -> Result<Receiver<T>> {
+    let refuse = |input: AnyReceiver| format!("a stage cannot take {}", input.element_type());
+    Ok(input.downcast().map_err(refuse)?)
 }
 
 fn read(files: &[PathBuf], output: &AnySender) -> Result<()> {
@@ -124,8 +114,10 @@ fn read(files: &[PathBuf], output: &AnySender) -> Result<()> {
     Ok(())
 }
 
-fn work(input: &AnyReceiver, output: &AnySender) -> Result<()> {
-    drain(input, |chunk: Chunk| {
+fn work(input: AnyReceiver, output: &AnySender) -> Result<()> {
+    // If the stage before this one fails, its error is the last result.
+    for chunk in typed::<Chunk>(input)?.results() {
+        let chunk = chunk?;
         let mut counts = Counts::default();
         let mut in_word = chunk.continues_word;
         for byte in chunk.bytes {
@@ -135,18 +127,19 @@ fn work(input: &AnyReceiver, output: &AnySender) -> Result<()> {
             counts.bytes += 1;
             in_word = is_letter;
         }
-        Ok(output.send(counts)?)
-    })
+        output.send(counts)?;
+    }
+    Ok(())
 }
 
 fn reduce(input: AnyReceiver) -> Result<Counts> {
     let mut total = Counts::default();
-    drain(&input, |counts: Counts| {
+    for counts in typed::<Counts>(input)?.results() {
+        let counts = counts?;
         total.lines += counts.lines;
         total.words += counts.words;
         total.bytes += counts.bytes;
-        Ok(())
-    })?;
+    }
     Ok(total)
 }
 
