@@ -223,14 +223,30 @@ fn pipeline_names_an_unreadable_file_and_prints_no_total() {
     }
 }
 
+fn numbers(line: &str) -> Vec<u32> {
+    (line.split(' ').filter_map(|word| word.parse().ok())).collect()
+}
+
+#[test]
+fn service_holds_clients_back_while_its_queue_is_full() {
+    let run = Run::example("service", [""; 0]);
+    assert!(run.succeeded, "{run:#?}");
+    let line = run.stdout.lines().nth_back(1).unwrap_or_default();
+    let [held_back, most_unfinished, clients, slots, workers] = numbers(line)[..] else {
+        panic!("{run:#?}");
+    };
+    assert!(clients > slots + workers, "the clients overload the pool");
+    assert!(held_back > 0, "{run:#?}");
+    assert!(
+        (slots..=slots + workers).contains(&most_unfinished),
+        "{run:#?}"
+    );
+}
+
 #[test]
 fn service_accounts_for_every_request() {
     let run = Run::example("service", [""; 0]);
-    let numbers: Vec<u32> = run
-        .last_line()
-        .split(' ')
-        .filter_map(|word| word.parse().ok())
-        .collect();
+    let numbers = numbers(run.last_line());
     let [requests, answered, timed_out, shed, refused, jobs_run] = numbers[..] else {
         panic!("{run:#?}");
     };
