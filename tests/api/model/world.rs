@@ -183,7 +183,10 @@ impl World {
                 self.model.channels[channel].receivers,
             ),
         };
-        assert_eq!(end.is_some(), alive > 0);
+        // A holder needs both sides, and a permit keeps only one alive.
+        let lacks_receiver =
+            self.interfaces[channel].is_holder() && self.model.channels[channel].receivers == 0;
+        assert_eq!(end.is_some(), alive > 0 && !lacks_receiver);
         end.into_iter().for_each(|end| self.add(channel, end));
     }
 
