@@ -120,6 +120,20 @@ fn narrow_and_wide_values_agree_with_a_deque() {
     agrees_with_a_deque::<8>();
 }
 
+#[test]
+fn peeking_crosses_rings_and_takes_nothing() {
+    let mut producer = new_producer();
+    for value in 0..40 {
+        make_room(&mut producer, 1);
+        producer.push(value);
+    }
+    let mut consumer = producer.queue().consumer();
+    for oldest in 0..=40 {
+        assert!(consumer.peek().eq(oldest..40));
+        consumer.pop_many(&mut Vec::with_capacity(1), 1);
+    }
+}
+
 fn inline_agrees_with_a_deque<const WORDS: usize>(slots: usize) {
     assert_eq!(Inline::<Value<WORDS>>::SLOTS, slots);
     let (mut rng, witness) = (Rng::with_seed(1), Rc::new(()));
