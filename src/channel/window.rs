@@ -1,6 +1,7 @@
 //! Receiving until a number of values has come, or a deadline has passed.
 
 use std::future::poll_fn;
+use std::task::{Context, Waker};
 use std::time::Instant;
 
 use sync_wrapper::SyncWrapper;
@@ -9,7 +10,9 @@ use super::batch::kind_for_batch;
 use super::call::wait_as;
 use super::{Channel, RecvCall, TryError};
 use crate::sync::now;
-use crate::wait::{Direction, Kind, Operation, Polled, Turn, Wait, block_on};
+use crate::wait::{
+    Direction, Kind, Operation, Polled, Turn, Wait, block_on, poll_budget, spend_budget,
+};
 
 /// Completes when it is full, its deadline has passed, or the channel has ended. After each batch
 /// it goes to the back of the line.
@@ -20,6 +23,8 @@ struct Window<'c, 'v, T> {
     len_before: usize,
     limit: usize,
     deadline: Instant,
+    /// A task pays for each batch, or a fast producer would keep it from ever yielding.
+    is_task: bool,
 }
 
 impl<'c, 'v, T> Window<'c, 'v, T> {
@@ -36,6 +41,7 @@ impl<'c, 'v, T> Window<'c, 'v, T> {
             len_before,
             limit,
             deadline,
+            is_task: false,
         }
     }
 
@@ -56,8 +62,13 @@ impl<'c, 'v, T> Window<'c, 'v, T> {
             let (left, key) = (self.limit - self.count(), &mut self.next.place.key);
             if let Err(error) = channel.try_recv_many(self.values, left, key, turn) {
                 return self.next.conclude(Err(error));
-            } else if self.count() < self.limit && now() >= self.deadline {
+            } else if self.count() == self.limit {
+                break;
+            } else if now() >= self.deadline {
                 turn = Turn::Overtake;
+            } else if self.is_task && !pay_for_batch() {
+                // Registering wakes the task at once if there are more values.
+                return false;
             }
         }
         true
@@ -74,6 +85,13 @@ impl<'c, 'v, T> Window<'c, 'v, T> {
             (count, _) => Ok(count),
         }
     }
+}
+
+/// Spends a unit of the task's cooperative budget, and returns whether any is left.
+fn pay_for_batch() -> bool {
+    let cx = &mut Context::from_waker(Waker::noop());
+    spend_budget(cx);
+    poll_budget(cx).is_ready()
 }
 
 wait_as!(next, impl[T] Window<'_, '_, T>);
@@ -97,7 +115,8 @@ pub(crate) fn fill_async<T, R>(
     deadline: Instant,
     finish: impl Fn(Result<usize, TryError>) -> R + Unpin,
 ) -> impl Future<Output = R> + Unpin {
-    let window = Window::new(channel, values, limit, deadline);
+    let mut window = Window::new(channel, values, limit, deadline);
+    window.is_task = true;
     let mut polled = SyncWrapper::new(Polled::new(window, Kind::Notify));
     poll_fn(move |cx| {
         let polled = polled.get_mut();
