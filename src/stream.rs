@@ -53,14 +53,14 @@ trait Streamable: Handle<Channel: crate::channel::Endpoint> + Unpin {}
 impl<H: Handle<Channel: crate::channel::Endpoint> + Unpin> Streamable for H {}
 
 macro_rules! stream {
-    ($receiver:ident $(<$param:ident>)? yields $item:ty) => {
+    ($receiver:ident $(<$param:ident>)? yields $item:ty, keeps $kept:expr) => {
         impl$(<$param>)? $receiver$(<$param>)? {
             /// This receiver as a [`Stream`].
             pub fn into_stream(self) -> RecvStream<Self> {
                 RecvStream {
                     receiving: Receiving::new(self.0.share(), Kind::Observer),
                     has_ended: false,
-                    receiver: self,
+                    receiver: $kept(self.0),
                 }
             }
         }
@@ -118,18 +118,19 @@ macro_rules! stream {
     };
 }
 
-stream!(Receiver<T> yields T);
-stream!(AnyReceiver yields AnyValue);
+// A new handle, because the old one may have a registration from `poll_recv`.
+stream!(Receiver<T> yields T, keeps Receiver::new);
+stream!(AnyReceiver yields AnyValue, keeps AnyReceiver);
 
 macro_rules! sink {
-    ($sender:ident $(<$param:ident>)? takes $item:ty, fails with $error:ty) => {
+    ($sender:ident $(<$param:ident>)? takes $item:ty, fails with $error:ty, keeps $kept:expr) => {
         impl$(<$param>)? $sender$(<$param>)? {
             /// This sender as a [`Sink`].
             pub fn into_sink(self) -> SendSink<Self> {
                 SendSink {
                     sending: None,
                     channel: self.0.share(),
-                    sender: Some(self),
+                    sender: Some($kept(self.0)),
                 }
             }
         }
@@ -163,8 +164,9 @@ macro_rules! sink {
     };
 }
 
-sink!(Sender<T> takes T, fails with SendError<T>);
-sink!(AnySender takes AnyValue, fails with Refused<AnyValue>);
+// A new handle, because the old one may have a place in line from `poll_reserve`.
+sink!(Sender<T> takes T, fails with SendError<T>, keeps Sender::new);
+sink!(AnySender takes AnyValue, fails with Refused<AnyValue>, keeps AnySender);
 
 impl<T> SendSink<Sender<T>> {
     fn admit(&self, item: T) -> Result<T, SendError<T>> {
