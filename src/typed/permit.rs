@@ -94,7 +94,8 @@ impl<T> Sender<T> {
     /// `poll_ready`.
     ///
     /// After `Pending` this handle keeps its place in line, and then the slot that is set aside for
-    /// it, until it is polled again or dropped. A clone starts with no place.
+    /// it, until it is polled again or dropped. A clone starts with no place. The handle's
+    /// other calls do not use that place: a `send` waits behind it.
     pub fn poll_reserve(&mut self, cx: &mut Context<'_>) -> Poll<Result<Permit<T>, ChannelError>> {
         let pending = self.1.get_or_insert_with(|| {
             let polled = Polled::new(Reserving::new(self.0.share()), Kind::Notify);
