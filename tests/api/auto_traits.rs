@@ -7,6 +7,7 @@ use std::fmt::{Debug, Display};
 use std::hash::Hash;
 use std::marker::PhantomPinned;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::time::Instant;
 
 use anychan::*;
 
@@ -19,6 +20,7 @@ const fn error<E: Error + Send + Sync + 'static>() {}
 const fn key<K: Copy + Eq + Hash + Debug + Send + Sync>() {}
 const fn kind<K: Copy + Eq + Debug>() {}
 const fn movable<M: Debug + Send>() {}
+const fn owned<O: Debug + Send + Sync + Unpin + 'static>() {}
 const fn displayed<D: Display>() {}
 
 const _: () = {
@@ -45,9 +47,31 @@ const _: () = {
     movable::<AnyValue>();
     movable::<Select>();
     movable::<Select<Awkward>>();
+    movable::<Results<Awkward>>();
+    owned::<Permit<Awkward>>();
+    owned::<OwnedSendFuture<Awkward>>();
+    owned::<OwnedRecvFuture<Awkward>>();
 };
 
-fn future(_: impl Future + Send + Unpin) {}
+#[cfg(feature = "futures")]
+const _: () = {
+    const fn fused<F: futures::future::FusedFuture>() {}
+    fused::<SendFuture<Awkward>>();
+    fused::<RecvFuture<Awkward>>();
+    fused::<OwnedSendFuture<Awkward>>();
+    fused::<OwnedRecvFuture<Awkward>>();
+    fused::<CheckedSendFuture<Awkward>>();
+    fused::<AnySendFuture>();
+    owned::<RecvStream<Receiver<Awkward>>>();
+    owned::<RecvStream<AnyReceiver>>();
+    owned::<ResultStream<Receiver<Awkward>>>();
+    owned::<SendSink<Sender<Awkward>>>();
+    owned::<SendSink<AnySender>>();
+};
+
+fn future(_: impl Future + Send + Sync + Unpin) {}
+
+fn select(_: impl Future + Send + Unpin) {}
 
 fn awkward() -> Awkward {
     (Cell::new(0), PhantomPinned, Box::new(|| ()))
@@ -75,8 +99,10 @@ const _: fn(Sender<Awkward>, Receiver<Awkward>, AnySender, AnyReceiver, ChannelH
         check_futures!(tx, rx);
         check_futures!(any_tx, any_rx, Awkward);
         check_futures!(holder, holder, Awkward);
-        future(Select::<Awkward>::new().select_async());
-        future(Box::pin(async move {
+        future(tx.reserve_async());
+        future(rx.fill_deadline_async(&mut Vec::new(), 1, Instant::now()));
+        select(Select::<Awkward>::new().select_async());
+        select(Box::pin(async move {
             select_async! {
                 recv(rx) -> _ => {}
                 recv(holder) -> _ => {}

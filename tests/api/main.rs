@@ -9,6 +9,7 @@ mod support;
 
 #[cfg(feature = "futures")]
 mod adapters;
+mod additions;
 mod auto_traits;
 mod batches;
 mod capacity;

@@ -21,6 +21,10 @@ fn typed_handles_and_their_futures() {
     assert_debug(tx.downgrade(), "WeakHandle { .. }");
     assert_debug(tx.send_async(Opaque), "SendFuture { .. }");
     assert_debug(rx.recv_async(), "RecvFuture { .. }");
+    assert_debug(tx.clone().into_send_async(Opaque), "OwnedSendFuture { .. }");
+    assert_debug(rx.clone().into_recv_async(), "OwnedRecvFuture { .. }");
+    assert_debug(tx.reserve().unwrap(), "Permit { .. }");
+    assert_debug(rx.results(), "Results { .. }");
     assert_debug(Select::<Opaque>::new(), "Select { arms: 0, .. }");
     assert_debug(ThreadProbe::current(), "ThreadProbe(None)");
 }
@@ -30,7 +34,8 @@ fn typed_handles_and_their_futures() {
 fn streams_and_sinks() {
     let (tx, rx) = bounded::<Opaque>(1);
     assert_debug(tx.into_sink(), "SendSink { .. }");
-    assert_debug(rx.into_stream(), "RecvStream { .. }");
+    assert_debug(rx.clone().into_stream(), "RecvStream { .. }");
+    assert_debug(rx.into_stream().results(), "ResultStream { .. }");
 }
 
 #[test]
