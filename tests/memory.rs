@@ -10,8 +10,8 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use anychan::{
-    AnyValue, ChannelHolder, Receiver, Select, Sender, after, bounded, never, select, select_async,
-    select_biased, tick, unbounded,
+    AnyValue, ChannelHolder, ErrorKind, Receiver, Select, Sender, after, bounded, bounded_by,
+    never, select, select_async, select_biased, tick, unbounded,
 };
 
 thread_local! {
@@ -137,6 +137,10 @@ fn messages_allocate_nothing_in_steady_state() {
                 (ready(tx.send_async(1)), ready(rx.recv_async())),
                 (Ok(()), Ok(1))
             );
+        });
+        assert_steady("permits", 5000, || {
+            tx.reserve().unwrap().send(1).unwrap();
+            assert_eq!(rx.recv(), Ok(1));
         });
         assert_steady("holder calls", 5000, || {
             holder.send(1_u64).unwrap();
@@ -309,6 +313,98 @@ fn storage_is_given_back_after_a_burst() {
 }
 
 #[test]
+fn the_storage_of_weights_is_given_back_too() {
+    const BURST: usize = 50_000;
+    type Drain = fn(&Sender<usize>, &Receiver<usize>) -> bool;
+    let drains: [(&str, Drain); 4] = [
+        ("recv", |_, rx| rx.try_iter().count() == BURST),
+        ("recv_many", |_, rx| {
+            rx.recv_many(&mut Vec::new(), BURST) == Ok(BURST)
+        }),
+        ("force_send", |tx, _| tx.force_send(BURST) == Ok(Some(1))),
+        ("abort", |_, rx| rx.abort("stop")),
+    ];
+    let kept = drains.map(|(name, drain)| {
+        let (tx, rx) = bounded_by(BURST, |weight| *weight);
+        let ((), bytes) = kept(|| {
+            tx.send_many(&mut vec![1; BURST]).unwrap();
+            assert!(drain(&tx, &rx));
+        });
+        (name, bytes)
+    });
+    assert!(
+        kept.iter().all(|&(_, bytes)| bytes <= 130 * KIB),
+        "{kept:?}"
+    );
+}
+
+/// Fills and drains a channel a few times, and expects no allocation and no free.
+#[track_caller]
+fn assert_off_the_heap<T: Copy>(tx: &Sender<T>, rx: &Receiver<T>, value: T) {
+    let before = (ALLOCATIONS.get(), BYTES.get());
+    for _ in 0..3 {
+        while tx.try_send(value).is_ok() {}
+        assert_eq!(Some(rx.try_iter().count()), tx.capacity());
+    }
+    assert_eq!((ALLOCATIONS.get(), BYTES.get()), before);
+}
+
+#[test]
+fn a_preallocated_channel_stays_off_the_heap() {
+    fn check<T: Copy>(value: T, largest: usize) {
+        for capacity in [1, 4, 5, 100, largest] {
+            for queued in [0, 1, capacity / 2, capacity] {
+                let (tx, rx) = bounded(capacity);
+                tx.send_many(&mut vec![value; queued]).unwrap();
+                tx.preallocate().unwrap();
+                assert_off_the_heap(&tx, &rx, value);
+                assert_eq!(kept(|| tx.preallocate().unwrap()).1, 0);
+                tx.send(value).unwrap();
+                for resized in [3 * capacity, capacity] {
+                    rx.set_capacity(resized).unwrap();
+                    assert_off_the_heap(&tx, &rx, value);
+                }
+            }
+        }
+    }
+    check((), 5000);
+    check(1_u64, 10_000);
+    check([1_u64; 512], 300);
+}
+
+#[test]
+fn preallocating_keeps_the_values_in_order() {
+    for queued in [3, 10_000] {
+        let (tx, rx) = bounded(20_000);
+        tx.send_many(&mut Vec::from_iter(0..queued)).unwrap();
+        tx.preallocate().unwrap();
+        tx.send_many(&mut Vec::from_iter(queued..20_000)).unwrap();
+        assert!(tx.is_full() && rx.try_iter().eq(0..20_000));
+    }
+}
+
+#[test]
+fn what_cannot_be_preallocated_is_an_error_and_changes_nothing() {
+    let kind = |tx: &Sender<u64>| tx.preallocate().map_err(|error| error.kind());
+    for capacity in [usize::MAX, usize::MAX / 2, usize::MAX / 8] {
+        let (tx, rx) = bounded(capacity);
+        assert_eq!(kind(&tx), Err(ErrorKind::InvalidCapacity));
+        assert_eq!((tx.send(1), rx.recv()), (Ok(()), Ok(1)));
+        tx.set_capacity(100).unwrap();
+        assert_eq!(kind(&tx), Ok(()));
+        let error = tx.set_capacity(capacity).unwrap_err();
+        assert_eq!(
+            (error.kind(), tx.capacity()),
+            (ErrorKind::InvalidCapacity, Some(100))
+        );
+        assert_off_the_heap(&tx, &rx, 1);
+    }
+    assert_eq!(kind(&bounded(0).0), Ok(()));
+    assert_eq!(kind(&unbounded().0), Err(ErrorKind::Unsupported));
+    assert_eq!(kind(&bounded_by(9, |_| 1).0), Err(ErrorKind::Unsupported));
+}
+
+#[test]
 fn cancelled_waiters_do_not_pile_up() {
     for capacity in [0, 1] {
         let ((full, _rx), (_tx, empty)) = (bounded::<u64>(capacity), bounded::<u64>(capacity));
@@ -432,8 +528,14 @@ fn the_latest_arm_does_not_keep_the_memory_of_the_others() {
 #[test]
 fn a_dropped_channel_frees_everything() {
     let life = || {
-        for (tx, rx) in [bounded(0), bounded(100), unbounded()] {
+        for (tx, rx) in [
+            bounded(0),
+            bounded(100),
+            unbounded(),
+            bounded_by(999, String::len),
+        ] {
             abandon(rx.recv_async());
+            let _ = tx.preallocate();
             (0..300).for_each(|n| drop(tx.force_send(format!("value {n}"))));
             let weak = ChannelHolder::from(rx).downgrade();
             tx.close_with("done");
