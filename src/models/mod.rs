@@ -17,6 +17,7 @@ mod harness;
 mod idle_flag;
 mod lock;
 mod outgrowing;
+mod permits;
 mod persistent;
 mod select;
 #[cfg(feature = "futures")]
@@ -28,3 +29,4 @@ mod streams;
 mod tasks;
 mod turns;
 mod unbuffered;
+mod weights;

@@ -92,3 +92,13 @@ fn try_recv_then_close_duplicates_nothing() {
         received.is_some()
     });
 }
+
+#[test]
+fn a_forced_send_leaves_a_waiting_senders_value_alone() {
+    check(Pruned(3), || {
+        let channel = Arc::new(bounded(0));
+        let sender = spawn(&channel, |(tx, _)| tx.send(1));
+        assert_eq!(channel.0.force_send(2), Ok(Some(2)));
+        assert_eq!((channel.1.recv(), sender.join()), (Ok(1), Ok(())));
+    });
+}
