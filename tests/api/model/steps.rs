@@ -155,23 +155,20 @@ proptest! {
     }
 }
 
-/// Plays each step, that many times, on the first sender. Random steps would seldom do the same.
-fn play_on_sender(bound: Bound, steps: &[(Step, usize)]) {
-    let steps = steps
-        .iter()
-        .flat_map(|&(step, count)| vec![(0, step); count]);
-    play([(Interface::all()[0], bound); 2], steps.collect());
-}
-
+/// The model's values are too wide for more than two inline slots, so its steps cannot reach this.
 #[test]
 fn a_shrunk_channel_outgrows_its_inline_slots() {
-    use Step::*;
-    for count in 1..8 {
-        let steps = [(Reserve, count), (Resize(1), 1), (UsePermit, count)];
-        play_on_sender(Bound::Count(Some(16)), &steps);
-        play_on_sender(
-            Bound::Weight(30),
-            &[(Try, count), (Resize(1), 1), (Force, 2)],
-        );
+    let (tx, rx) = anychan::bounded::<u8>(8);
+    let permits = [1, 2, 3, 4, 5].map(|value| (tx.reserve().unwrap(), value));
+    tx.set_capacity(1).unwrap();
+    for (permit, value) in permits {
+        permit.send(value).unwrap();
     }
+    assert!(rx.try_iter().eq(1..=5));
+
+    let (tx, rx) = anychan::bounded_by::<u8>(8, |_| 1);
+    tx.send_many(&mut vec![1, 2, 3, 4]).unwrap();
+    tx.set_capacity(1).unwrap();
+    assert_eq!(tx.force_send(5), Ok(Some(1)));
+    assert!(rx.try_iter().eq([5]));
 }
