@@ -59,15 +59,18 @@ impl<T> Channel<T> {
         }
         // What the slot of an unbuffered channel holds belongs to the seated threads.
         let discards = leftovers == Leftovers::Discard && !self.status.is_rendezvous();
-        let _discarded = discards.then(|| {
+        let discarded = discards.then(|| {
             let (count, values) = state.buffer.clear(&self.counts);
             self.status.discarded.add(count);
             self.weights().inspect(|weights| weights.clear());
-            values
+            (count, values)
         });
         match state.waiters.are_all_awake() {
             true => drop(state),
             false => self.serve_and_unlock(state),
+        }
+        if let Some((weights, (count, _))) = self.weights().zip(discarded.as_ref()) {
+            weights.release(*count);
         }
         was_open
     }

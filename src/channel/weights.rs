@@ -99,6 +99,16 @@ impl<T> Weights<T> {
         consumer.peek().take_while(is_in_the_way).count()
     }
 
+    /// Frees the storage of the `count` weights that `clear` has left. No lock may be held.
+    pub(super) fn release(&self, count: usize) {
+        for _ in 0..count {
+            let mut consumer = self.queue.consumer();
+            consumer.look(|_| 1);
+            consumer.pop();
+        }
+        self.queue.free_spent_rings();
+    }
+
     /// What a value of `weight` finds, counted in slots as `Waiters::share` expects: none, one that
     /// is set aside for a waiter, or one more than the waiters need.
     pub(super) fn slots_for(&self, weight: usize, waiters: &Waiters, limit: usize) -> usize {
