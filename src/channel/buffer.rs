@@ -196,7 +196,8 @@ impl<T> Channel<T> {
     pub(super) fn push_weighed(&self, state: &mut State<T>, value: T, weight: usize) {
         state.waiters.announce(Recv);
         state.buffer.push(value, &self.counts);
-        self.weights().inspect(|weights| weights.push(weight));
+        let is_weighed = self.weights().is_none_or(|weights| weights.push(weight));
+        debug_assert!(is_weighed, "the caller has made sure of storage");
     }
 
     /// Must follow every pop on a channel that may be bounded by weight.

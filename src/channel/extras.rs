@@ -9,8 +9,10 @@ use crate::error::{Cause, Label};
 use crate::sync::Lock;
 use crate::value::Origin;
 
+type Weighing<T> = (fn(&T) -> usize, Weights);
+
 pub(super) struct Extras<T> {
-    pub(super) weights: Option<Weights<T>>,
+    pub(super) weighing: Option<Weighing<T>>,
     pub(super) notes: Notes,
 }
 
@@ -33,7 +35,7 @@ impl<T> Extras<T> {
         origin: Option<&'static Origin>,
     ) -> Box<Self> {
         Box::new(Self {
-            weights: weigh.map(Weights::new),
+            weighing: weigh.map(|weigh| (weigh, Weights::new())),
             notes: Notes {
                 cause: Lock::new(None),
                 is_preallocated: AtomicBool::new(false),

@@ -53,6 +53,8 @@ pub(crate) use self::half::{Half, RecvHalf, SendHalf};
 pub use self::observe::Stats;
 pub(crate) use self::packet::{ErasedValue, Packet, SharedValue};
 pub(crate) use self::permit::Reserving;
+pub(crate) use self::recv::recv_waiting;
+pub(crate) use self::send::send_waiting;
 use self::slot::Seats;
 pub(crate) use self::status::{Flavour, Status};
 pub(crate) use self::timer::Timer;

@@ -1,6 +1,6 @@
 //! Receiving, from the buffer to the caller.
 
-use super::{Channel, Flavour, Locked, RecvCall, State, TryError};
+use super::{Channel, Endpoint, Flavour, Locked, RecvCall, State, TryError};
 use crate::queue::{Consumer, Queue};
 use crate::sync::pause;
 use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
@@ -11,21 +11,13 @@ impl<T> Channel<T> {
     /// Receives on behalf of a thread.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn recv(&self, wait: &Wait) -> Result<T, TryError> {
-        if self.status.is_rendezvous() && wait.may_block() && self.status.queued(Recv) == 0 {
-            // Going to the slot is an attempt in itself, if nobody is ahead.
-            return self.recv_waiting(wait);
+        if self.starts_at_slot(Recv, wait) {
+            return recv_waiting(self, wait);
         }
         match self.try_recv(&mut None, wait.paced_turn()) {
-            Err(TryError::NotReady) => self.recv_waiting(wait),
+            Err(TryError::NotReady) => recv_waiting(self, wait),
             outcome => outcome,
         }
-    }
-
-    #[inline(never)]
-    fn recv_waiting(&self, wait: &Wait) -> Result<T, TryError> {
-        let mut call = RecvCall::new(self, None);
-        block_on(&mut call, *wait);
-        call.received()
     }
 
     /// `key` is the caller's own, if it has registered, and is cleared once the call is over.
@@ -49,6 +41,11 @@ impl<T> Channel<T> {
     /// For a consumer whose allowance has run out.
     #[inline(never)]
     fn look_and_recv(&self, mut consumer: Consumer<'_, T>, turn: Turn) -> Result<T, TryError> {
+        // By weight there are no allowances, and so no runs to wait for.
+        if self.status.flavour == Flavour::Weighted {
+            drop(consumer);
+            return self.recv_locked(&mut None, turn);
+        }
         if let Some(duration) = consumer
             .pace()
             .pause()
@@ -91,12 +88,14 @@ impl<T> Channel<T> {
                 self.free_spent_rings();
                 return Ok(value);
             }
+        } else if let Some(weights) = self.weights() {
+            return self.recv_by_weight(state, weights, key, turn);
         }
         self.recv_in_general(self.prepare(state), key, turn)
     }
 
     #[inline(never)]
-    fn recv_in_general(
+    pub(super) fn recv_in_general(
         &self,
         mut state: Locked<'_, T>,
         key: &mut Option<WaitKey>,
@@ -231,4 +230,15 @@ impl<T> Channel<T> {
             false => TryError::NotReady,
         })
     }
+}
+
+/// The rest of a thread's receive, whose first attempt found nothing.
+#[inline(never)]
+pub(crate) fn recv_waiting<C: Endpoint + ?Sized>(
+    channel: &C,
+    wait: &Wait,
+) -> Result<C::Value, TryError> {
+    let mut call = RecvCall::new(channel, None);
+    block_on(&mut call, *wait);
+    call.received()
 }

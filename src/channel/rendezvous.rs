@@ -9,10 +9,18 @@
 //! Threads that are still spinning meet sooner, at the [`slot`](super::slot).
 
 use super::{Channel, Locked, Packet, TryError};
-use crate::wait::Direction::{Recv, Send};
-use crate::wait::{ArmRef, Turn, WaitKey, wake};
+use crate::wait::Direction::{self, Recv, Send};
+use crate::wait::{ArmRef, Turn, Wait, WaitKey, wake};
 
 impl<T> Channel<T> {
+    /// Whether a thread's call should go straight to the slot, which is an attempt in itself.
+    #[inline(always)]
+    pub(crate) fn starts_at_slot(&self, direction: Direction, wait: &Wait) -> bool {
+        self.status.is_rendezvous()
+            && wait.may_block()
+            && (direction == Send || self.status.queued(Recv) == 0)
+    }
+
     /// Hands the value to a waiting thread.
     #[inline(never)]
     pub(super) fn send_to_receiver(

@@ -5,7 +5,7 @@ use std::mem;
 use std::time::Duration;
 
 use super::buffer::Buffer;
-use super::{Channel, Locked, SendCall, State, TryError};
+use super::{Channel, Endpoint, Locked, SendCall, State, TryError};
 use crate::queue::Producer;
 use crate::sync::pause;
 use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
@@ -23,9 +23,9 @@ impl<T> Channel<T> {
         wait: &Wait,
         refuse: impl FnOnce(TryError, T) -> E,
     ) -> Result<(), E> {
-        if self.status.is_rendezvous() && wait.may_block() {
-            // Going to the slot is an attempt in itself.
-            return self.send_waiting(
+        if self.starts_at_slot(Send, wait) {
+            return send_waiting(
+                self,
                 TryError::NotReady,
                 Some(value),
                 Place::default(),
@@ -41,25 +41,7 @@ impl<T> Channel<T> {
         let (mut unsent, mut place) = (Some(value), Place::default());
         match self.send_locked(state, &mut unsent, &mut place, wait.paced_turn()) {
             Ok(()) => Ok(()),
-            Err(error) => self.send_waiting(error, unsent, place, wait, refuse),
-        }
-    }
-
-    #[inline(never)]
-    fn send_waiting<E>(
-        &self,
-        error: TryError,
-        mut unsent: Option<T>,
-        place: Place,
-        wait: &Wait,
-        refuse: impl FnOnce(TryError, T) -> E,
-    ) -> Result<(), E> {
-        let mut call = SendCall::new(self, &mut unsent);
-        call.place = place;
-        let _ = call.conclude(Err(error)) || block_on(&mut call, *wait);
-        match (call.outcome(), unsent) {
-            (Err(error), Some(value)) => Err(refuse(error, value)),
-            _ => Ok(()),
+            Err(error) => send_waiting(self, error, unsent, place, wait, refuse),
         }
     }
 
@@ -111,12 +93,14 @@ impl<T> Channel<T> {
                 self.unlock_and_wake_next(state, &mut place.key, Send, true);
                 return Ok(());
             }
+        } else if let Some(weights) = self.weights() {
+            return self.send_by_weight(state, weights, value, place, turn);
         }
         self.send_in_general(state, value, place, turn)
     }
 
     #[inline(never)]
-    fn send_in_general<'a>(
+    pub(super) fn send_in_general<'a>(
         &'a self,
         mut state: Locked<'a, T>,
         value: &mut Option<T>,
@@ -142,12 +126,6 @@ impl<T> Channel<T> {
             let capacity = self.status.unreserved();
             let room = match weights {
                 None => capacity.saturating_sub(state.buffer.len()),
-                Some(weights) if place.weight == 0 => {
-                    drop(state);
-                    place.weight = value.as_ref().map_or(1, weights.weigh).max(1);
-                    state = self.lock();
-                    continue;
-                }
                 Some(weights) => weights.slots_for(place.weight, &state.waiters, capacity),
             };
             if room == 0 || self.has_storage(&mut state) {
@@ -248,6 +226,25 @@ impl<T> Channel<T> {
         self.status.discarded.add(1);
         self.pop_weights(1);
         Some(oldest)
+    }
+}
+
+/// The rest of a thread's send, whose first attempt ended with `error`.
+#[inline(never)]
+pub(crate) fn send_waiting<C: Endpoint + ?Sized, E>(
+    channel: &C,
+    error: TryError,
+    mut unsent: Option<C::Value>,
+    place: Place,
+    wait: &Wait,
+    refuse: impl FnOnce(TryError, C::Value) -> E,
+) -> Result<(), E> {
+    let mut call = SendCall::new(channel, &mut unsent);
+    call.place = place;
+    let _ = call.conclude(Err(error)) || block_on(&mut call, *wait);
+    match (call.outcome(), unsent) {
+        (Err(error), Some(value)) => Err(refuse(error, value)),
+        _ => Ok(()),
     }
 }
 

@@ -55,7 +55,10 @@ impl<T> Channel<T> {
     /// The general case, for a call that is over and has left no packet.
     #[inline(never)]
     pub(super) fn unregister_and_serve(&self, mut state: Locked<'_, T>, key: &mut Option<WaitKey>) {
-        let _remains = key.take().map(|key| state.waiters.remove(key));
+        let Some(key) = key.take() else {
+            return self.unlock(state);
+        };
+        let _remains = state.waiters.remove(key);
         self.serve_and_unlock(state);
     }
 

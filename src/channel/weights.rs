@@ -8,25 +8,18 @@ use std::mem;
 use std::sync::Arc;
 
 use super::status::Counter;
-use super::{Channel, Locked, TryError};
+use super::{Channel, Locked, State, TryError};
 use crate::queue::{Producer, Queue, Ring, drop_all};
 use crate::sync::Lock;
-use crate::wait::Direction::Send;
-use crate::wait::Waiters;
+use crate::wait::Direction::{Recv, Send};
+use crate::wait::{Place, Turn, WaitKey, Waiters};
 
-pub(super) struct Weights<T> {
-    pub(super) weigh: fn(&T) -> usize,
-    /// Taken only under the channel's lock.
-    ledger: Lock<Ledger>,
+/// The weights of the buffered values. They change only under the channel's lock.
+pub(super) struct Weights {
+    producer: Lock<Producer<usize>>,
     pub(super) queue: Arc<Queue<usize>>,
-    /// The ledger's total, for those who do not take the lock.
+    /// It cannot overflow: it is within the limit that stood at the last push, or one value's.
     pub(super) total: Counter,
-}
-
-struct Ledger {
-    weights: Producer<usize>,
-    /// Wide enough for any number of values of any weight.
-    total: u128,
 }
 
 /// A value that is over the limit passes alone.
@@ -35,57 +28,61 @@ pub(super) fn fits(weight: usize, used: u128, limit: usize) -> bool {
     used == 0 || used + weight as u128 <= limit as u128
 }
 
-impl<T> Weights<T> {
-    pub(super) fn new(weigh: fn(&T) -> usize) -> Self {
-        let weights = Producer::new(next_ring(4), 0);
+impl Weights {
+    pub(super) fn new() -> Self {
+        let producer = Producer::new(next_ring(4), 0);
         Self {
-            weigh,
-            queue: weights.queue().clone(),
-            ledger: Lock::new(Ledger { weights, total: 0 }),
+            queue: producer.queue().clone(),
+            producer: Lock::new(producer),
             total: Counter::default(),
         }
     }
 
+    #[inline]
     fn total(&self) -> u128 {
-        self.ledger.lock().total
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Ledger)) {
-        let mut ledger = self.ledger.lock();
-        change(&mut ledger);
-        self.total.set(ledger.total.try_into().unwrap_or(u64::MAX));
+        self.total.get().into()
     }
 
     /// Whether the weight of one more value has a slot.
     pub(super) fn has_storage(&self) -> bool {
-        let weights = &mut self.ledger.lock().weights;
-        weights.look();
-        weights.vacant() > 0
+        let mut producer = self.producer.lock();
+        producer.look();
+        producer.vacant() > 0
     }
 
-    /// Records the weight of the newest value.
-    pub(super) fn push(&self, weight: usize) {
-        self.update(|ledger| {
-            ledger.weights.allow(1);
-            ledger.weights.push(weight);
-            ledger.total += weight as u128;
-        });
+    /// Records the weight of the newest value, unless it has no slot.
+    #[inline]
+    pub(super) fn push(&self, weight: usize) -> bool {
+        let mut producer = self.producer.lock();
+        producer.allow(1);
+        let has_slot = producer.can_push();
+        if has_slot {
+            producer.push(weight);
+            self.total.add(weight);
+        }
+        has_slot
     }
 
     /// Forgets the weights of the `count` oldest values.
     pub(super) fn pop(&self, count: usize) {
+        self.total.subtract(self.take(count));
+    }
+
+    #[inline]
+    fn take(&self, count: usize) -> usize {
         let mut consumer = self.queue.consumer();
-        let popped = (0..count).map(|_| {
-            consumer.look(|_| 1);
-            consumer.pop() as u128
+        let weights = (0..count).map(|_| {
+            if !consumer.can_pop() {
+                consumer.look(|len| len);
+            }
+            consumer.pop()
         });
-        let weight: u128 = popped.sum();
-        self.update(|ledger| ledger.total -= weight);
+        weights.sum()
     }
 
     /// For a channel that has been closed and emptied, and takes no more weights.
     pub(super) fn clear(&self) {
-        self.update(|ledger| ledger.total = 0);
+        self.total.set(0);
     }
 
     /// How many of the oldest values must go for one of `weight` to fit.
@@ -101,11 +98,7 @@ impl<T> Weights<T> {
 
     /// Frees the storage of the `count` weights that `clear` has left. No lock may be held.
     pub(super) fn release(&self, count: usize) {
-        for _ in 0..count {
-            let mut consumer = self.queue.consumer();
-            consumer.look(|_| 1);
-            consumer.pop();
-        }
+        (0..count).for_each(|_| _ = self.take(1));
         self.queue.free_spent_rings();
     }
 
@@ -148,23 +141,88 @@ fn next_ring(slots: usize) -> Ring<usize> {
 
 impl<T> Channel<T> {
     #[inline]
-    pub(super) fn weights(&self) -> Option<&Weights<T>> {
-        self.extras.get()?.weights.as_ref()
+    pub(super) fn weights(&self) -> Option<&Weights> {
+        Some(&self.extras.get()?.weighing.as_ref()?.1)
     }
 
+    #[inline]
     pub(crate) fn weigh_fn(&self) -> Option<fn(&T) -> usize> {
-        Some(self.weights()?.weigh)
+        Some(self.extras.get()?.weighing.as_ref()?.0)
+    }
+
+    /// Runs the user's code, so no lock may be held.
+    #[inline]
+    fn weigh(&self, value: &Option<T>) -> usize {
+        let weight = value
+            .as_ref()
+            .zip(self.weigh_fn())
+            .map(|(value, weigh)| weigh(value));
+        weight.unwrap_or(0).max(1)
+    }
+
+    /// Weighs the value. In the usual case, with no sender ahead and only plain waiters, it sends too.
+    #[inline(never)]
+    pub(super) fn send_by_weight<'a>(
+        &'a self,
+        mut state: Locked<'a, T>,
+        weights: &Weights,
+        value: &mut Option<T>,
+        place: &mut Place,
+        turn: Turn,
+    ) -> Result<(), TryError> {
+        if place.weight == 0 {
+            drop(state);
+            place.weight = self.weigh(value);
+            state = self.state.lock();
+        }
+        let is_first = place.key.is_none() && state.waiters.queued(Send) == 0;
+        if is_first && state.waiters.are_plain() && !self.status.is_closed() {
+            if !fits(place.weight, weights.total(), self.status.capacity()) {
+                return Err(TryError::NotReady);
+            } else if state.buffer.vacant() > 0
+                && let Some(value) = value.take_if(|_| weights.push(place.weight))
+            {
+                place.weight = 0;
+                state.buffer.push(value, &self.counts);
+                self.unlock_and_wake_next(state, &mut None, Send, true);
+                return Ok(());
+            }
+        }
+        self.send_in_general(state, value, place, turn)
+    }
+
+    /// The usual case: the caller's turn has come, and there is no sender to wake.
+    #[inline(never)]
+    pub(super) fn recv_by_weight(
+        &self,
+        mut state: Locked<'_, T>,
+        weights: &Weights,
+        key: &mut Option<WaitKey>,
+        turn: Turn,
+    ) -> Result<T, TryError> {
+        let State {
+            buffer, waiters, ..
+        } = &mut *state;
+        let share =
+            |len| (waiters.asleep(Send) == 0 && waiters.is_plain_turn(Recv, *key, len)).into();
+        let Some(value) = buffer.pop(&self.counts, share) else {
+            return self.recv_in_general(state, key, turn);
+        };
+        weights.pop(1);
+        self.unlock_and_wake_next(state, key, Recv, false);
+        self.free_all_spent_rings();
+        Ok(value)
     }
 
     /// Unlocks, and gives the weights another ring. Another thread may be quicker.
-    pub(super) fn grow_weights(&self, state: Locked<'_, T>, weights: &Weights<T>) {
-        let slots = weights.ledger.lock().weights.slots();
+    pub(super) fn grow_weights(&self, state: Locked<'_, T>, weights: &Weights) {
+        let slots = weights.producer.lock().slots();
         drop(state);
         let ring = next_ring(slots);
         let _state = self.lock();
-        let mut ledger = weights.ledger.lock();
-        if ledger.weights.vacant() == 0 {
-            ledger.weights.link(ring);
+        let mut producer = weights.producer.lock();
+        if producer.vacant() == 0 {
+            producer.link(ring);
         }
     }
 
@@ -173,9 +231,9 @@ impl<T> Channel<T> {
     pub(super) fn force_send_by_weight(
         &self,
         value: &mut Option<T>,
-        weights: &Weights<T>,
+        weights: &Weights,
     ) -> Result<(), TryError> {
-        let weight = value.as_ref().map_or(1, weights.weigh).max(1);
+        let weight = self.weigh(value);
         let mut others = Vec::new();
         let (mut state, count) = loop {
             let mut state = self.lock();

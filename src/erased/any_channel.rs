@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::{AnyValue, ChannelHolder, ElementType};
 use crate::channel::{
     Channel, Control, Endpoint, ErasedValue, Flavour, Notes, Packet, SharedValue, TryError,
+    recv_waiting, send_waiting,
 };
 use crate::error::{ChannelError, Refused};
 use crate::sync::SpinBudget;
@@ -72,22 +73,31 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
     }
 
     fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>> {
-        let origin = value.origin();
-        match value.downcast() {
-            Ok(value) => self.send(value, wait, |error, value| {
-                let error = self.explain(error, Direction::Send, wait);
-                Refused::new(error, self.wrap(value, origin))
-            }),
-            Err(value) => Err(Refused::new(
-                <dyn AnyChannel>::mismatch(self, value.type_name()),
-                value,
-            )),
-        }
+        let (erased, origin): (&dyn AnyChannel, _) = (self, value.origin());
+        let (mut unsent, mut place) = match value.downcast() {
+            Ok(value) => (Some(value), Place::default()),
+            Err(value) => return Err(Refused::new(erased.mismatch(value.type_name()), value)),
+        };
+        let outcome = match self.starts_at_slot(Direction::Send, wait) {
+            true => Err(TryError::NotReady),
+            false => self.try_send(&mut unsent, &mut place, wait.paced_turn()),
+        };
+        outcome.or_else(|error| {
+            erased.send_waiting(
+                error,
+                unsent.map(|value| self.wrap(value, origin)),
+                place,
+                wait,
+            )
+        })
     }
 
     fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError> {
-        (self.recv(wait).map(|value| self.wrap(value, None)))
-            .map_err(|error| self.explain(error, Direction::Recv, wait))
+        let outcome = match self.starts_at_slot(Direction::Recv, wait) {
+            true => Err(TryError::NotReady),
+            false => self.try_recv_any(&mut None, wait.paced_turn()),
+        };
+        outcome.or_else(|error| <dyn AnyChannel>::recv_waiting(self, error, wait))
     }
 
     fn try_send_any(
@@ -150,6 +160,29 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
 }
 
 impl dyn AnyChannel {
+    /// This and the next wait as erased calls, so that their code is not made for each element type.
+    #[inline(never)]
+    fn send_waiting(
+        &self,
+        error: TryError,
+        unsent: Option<AnyValue>,
+        place: Place,
+        wait: &Wait,
+    ) -> Result<(), Refused<AnyValue>> {
+        send_waiting(self, error, unsent, place, wait, |error, value| {
+            Refused::new(self.explain(error, Direction::Send, wait), value)
+        })
+    }
+
+    #[inline(never)]
+    fn recv_waiting(&self, error: TryError, wait: &Wait) -> Result<AnyValue, ChannelError> {
+        let outcome = match error {
+            TryError::NotReady => recv_waiting(self, wait),
+            TryError::Closed => Err(error),
+        };
+        outcome.map_err(|error| self.explain(error, Direction::Recv, wait))
+    }
+
     /// Fails unless `value` is of the element type.
     #[inline]
     pub(crate) fn admit(&self, value: &AnyValue) -> Result<(), ChannelError> {
