@@ -2,11 +2,14 @@
 //!
 //! | For | Use |
 //! |---|---|
-//! | A channel whose type is known at compile time | [`bounded`], [`unbounded`], [`Sender`], [`Receiver`] |
+//! | A channel whose type is known at compile time | [`bounded`], [`unbounded`], [`bounded_by`], [`Sender`], [`Receiver`] |
 //! | One whose type is chosen at run time | [`ChannelHolder`], [`ElementType`], [`AnyValue`], [`AnySender`], [`AnyReceiver`] |
+//! | Back-pressure before there is a value | [`Sender::reserve`], [`Sender::poll_reserve`], [`Permit`] |
+//! | Telling a failure from the end of the input | [`Receiver::results`], [`Cause`] |
+//! | Batches and windows | [`Sender::send_many`], [`Receiver::recv_many`], [`Receiver::fill_deadline`] |
 //! | The first of several operations | [`select!`], [`select_async!`], [`Select`] |
 //! | Time | [`after`], [`at`], [`tick`], [`never()`] |
-//! | Named channels, task groups, operator errors and deadlock reports | [`exec`] |
+//! | Named channels, task groups, and reports of errors, deadlocks and bottlenecks | [`exec`] |
 //!
 //! ```
 //! use anychan::{ChannelHolder, ErrorKind};
@@ -41,13 +44,14 @@
 //! Senders wait in one line and receivers in another, threads and tasks alike. Each line is served
 //! in order of arrival, and a future that is polled again keeps its place. Closing ends all turns.
 //!
-//! | Party | Its turn |
+//! | Who | Its turn |
 //! |---|---|
 //! | A call that can wait | It may take a value or slot ahead of the line, but all such calls together do so at most 8 times before the line next empties. |
 //! | A `try_` call, `force_send`, a select with a plain `default`, or a call whose deadline has passed | It may always overtake. |
 //! | A waiting future that is kept but never polled again | It holds back one value or slot until it is dropped. At capacity 1, that can stop every call that waits. |
-//! | A stream | It holds no turn, so it can be left unpolled. It gets a value ahead of later waiters only if it is polled before they run. |
+//! | A stream, or `poll_recv` | It holds no turn, so it can be left unpolled. It gets a value ahead of later waiters only if it is polled before they run. |
 //! | An idle arm of a [`Select`] of more than eight arms | It holds no turn. If it wakes to find the value or slot gone, it joins the line, so it loses at most one round. |
+//! | A reservation | It waits in the senders' line. A handle whose `poll_reserve` is pending keeps its turn until it is polled again or dropped. |
 //! | A sink with a pending flush | Its value is in line, and may be delivered without another poll. |
 //!
 //! # Async runtimes
@@ -66,7 +70,7 @@
 //! |---|---|---|
 //! | `bridge` | on | The `bridge` module, to and from crossbeam-channel's receivers. |
 //! | `tokio` | on | Async calls spend tokio's cooperative budget, as tokio's own channels do. |
-//! | `futures` | off | `into_stream` and `into_sink`. |
+//! | `futures` | off | `into_stream` and `into_sink`, and `FusedFuture` for the named futures. |
 #![deny(unsafe_code)]
 
 // In layers, each using only those before it.

@@ -50,7 +50,8 @@ pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
 /// - `weigh` runs once for each value, on the sender's thread and under no lock. A weight of 0
 ///   counts as 1.
 /// - A value that is heavier than `limit` passes alone: it waits until the channel is empty.
-/// - Senders wait in order of arrival, so light values cannot starve a heavy one.
+/// - Senders wait in order of arrival, so light values cannot starve a heavy one. As on any channel,
+///   calls that cannot wait, such as `try_send`, may overtake.
 /// - `capacity` and `set_capacity` speak of weight, and `len` of values.
 /// - `force_send` evicts as many of the oldest values as it must. It returns the oldest of them and
 ///   drops the others.

@@ -71,7 +71,8 @@ impl<T> Sender<T> {
     }
 
     /// Sends without waiting. On a full buffer it evicts the oldest value, in the same step, and
-    /// returns it. On an unbuffered channel with no thread waiting, `value` itself comes back.
+    /// returns it. If there is neither room nor a value to evict, `value` itself comes back: on an
+    /// unbuffered channel with no thread waiting, or when permits hold every slot.
     ///
     /// ```
     /// let (tx, rx) = anychan::bounded(1);
