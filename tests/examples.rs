@@ -1,11 +1,20 @@
 //! Runs the examples as a user does, through `cargo run`, which builds them if need be.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
+use std::{fs, io};
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
+
+fn example(name: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(env!("CARGO_MANIFEST_DIR"));
+    command.args(["run", "--quiet", "--example", name, "--"]);
+    command
+}
 
 #[derive(Debug)]
 struct Run {
@@ -24,13 +33,13 @@ impl Run {
         name: &str,
         arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Self {
-        let output = Command::new(env!("CARGO"))
-            .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .args(["run", "--quiet", "--example", name, "--"])
-            .args(arguments)
-            .env("RUST_LIB_BACKTRACE", setting)
-            .output()
-            .expect("cargo can be started");
+        let mut command = example(name);
+        command.args(arguments).env("RUST_LIB_BACKTRACE", setting);
+        Self::of(command.output())
+    }
+
+    fn of(output: io::Result<Output>) -> Self {
+        let output = output.expect("cargo can be started");
         Self {
             succeeded: output.status.success(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -257,4 +266,280 @@ fn service_accounts_for_every_request() {
         "every accepted job is run, and no other"
     );
     assert!(jobs_run > 0 && refused > 0, "{run:#?}");
+}
+
+/// A directory for the graph, the input and the output of the dataflow example.
+struct Dataflow {
+    directory: TempDir,
+    graph: Value,
+}
+
+impl Dataflow {
+    fn new(graph: Value) -> Self {
+        let directory = TempDir::new().unwrap();
+        Self { directory, graph }
+    }
+
+    fn sample() -> Self {
+        Self::new(serde_json::from_str(include_str!("../examples/dataflow/words.json")).unwrap())
+    }
+
+    /// Reads into channel `a`, and writes channel `b` to `out.txt`.
+    fn around(operator: Value, limit: Value) -> Self {
+        Self::new(json!({
+            "channels": [
+                { "name": "a", "type": "String", "limit": limit },
+                { "name": "b", "type": "String", "limit": limit },
+            ],
+            "operators": [
+                { "op": "read", "to": "a" },
+                operator,
+                { "op": "write", "from": "b", "file": "out.txt" },
+            ],
+        }))
+    }
+
+    fn with(mut self, pointer: &str, value: impl Into<Value>) -> Self {
+        *self.graph.pointer_mut(pointer).unwrap() = value.into();
+        self
+    }
+
+    fn command(&self) -> Command {
+        let graph = self.directory.path().join("graph.json");
+        fs::write(&graph, self.graph.to_string()).unwrap();
+        let mut command = example("dataflow");
+        command.arg("--graph").arg(graph);
+        command.arg("--out").arg(self.directory.path().join("out"));
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(self.command().args(arguments).output())
+    }
+
+    fn run_over(&self, contents: &[Vec<u8>]) -> Run {
+        let files = write_files(&self.directory, contents);
+        Run::of(self.command().args(files).output())
+    }
+
+    /// Every file in the output directory, drafts included, by name.
+    fn output(&self) -> BTreeMap<String, String> {
+        let entries = fs::read_dir(self.directory.path().join("out"));
+        let read = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry.unwrap();
+            let name = entry.file_name().into_string().unwrap();
+            (name, fs::read_to_string(entry.path()).unwrap())
+        };
+        entries.into_iter().flatten().map(read).collect()
+    }
+
+    /// The sample graph's output is that for `text`, counted here by sorting.
+    #[track_caller]
+    fn assert_counted(&self, text: &str) {
+        let blank = |it: char| if it.is_alphabetic() { it } else { ' ' };
+        let letters = text.chars().map(blank).collect::<String>().to_lowercase();
+        let mut words: Vec<_> = letters.split_whitespace().collect();
+        words.sort();
+        let expected: Vec<_> = (words.chunk_by(|a, b| a == b))
+            .map(|same| format!("{} {}", same[0], same.len()))
+            .collect();
+
+        let output = self.output();
+        let mut counts: Vec<_> = output["counts.txt"].lines().collect();
+        counts.sort();
+        assert_eq!(counts, expected);
+        assert!(output["head.txt"].lines().eq(text.lines().take(5)));
+        assert_eq!(output.len(), 2, "no draft is left");
+    }
+}
+
+#[test]
+fn dataflow_counts_the_licence_with_the_sample_graph_by_default() {
+    let flow = Dataflow::sample();
+    let out = flow.directory.path().join("out");
+    let run = Run::example("dataflow", ["--out".as_ref(), out.as_os_str()]);
+    assert!(run.last_line().starts_with("bottleneck: "), "{run:#?}");
+    flow.assert_counted(include_str!("../LICENSE-APACHE"));
+}
+
+#[test]
+fn dataflow_counts_several_files_and_lines_over_the_byte_limit() {
+    let long_line = "long Line, ".repeat(2000);
+    for files in [&[""][..], &["Où? où!\n", "", &long_line]] {
+        let flow = Dataflow::sample();
+        let contents: Vec<_> = files.iter().map(|it| it.as_bytes().to_vec()).collect();
+        let run = flow.run_over(&contents);
+        assert!(run.succeeded, "{run:#?}");
+        flow.assert_counted(&files.concat());
+    }
+}
+
+#[test]
+fn dataflow_checks_port_types_before_it_reads() {
+    let flow = Dataflow::sample().with("/channels/7/type", "u64");
+    flow.run(&["missing"]).assert_reports(&[
+        "graph.json, operator 7",
+        "`right`",
+        "u64",
+        "[operator < partition > error]",
+    ]);
+    assert!(flow.output().is_empty());
+
+    let flow = Dataflow::sample().with("/channels/1/type", "u64");
+    flow.run(&["missing"]).assert_reports(&[
+        "graph.json, operator 2",
+        "`lines` carries",
+        "String",
+        "`preview` carries u64",
+        "[operator < tee > error]",
+    ]);
+}
+
+#[test]
+fn dataflow_explains_bad_graphs_and_options() {
+    let run = |pointer, value: Value| Dataflow::sample().with(pointer, value).run(&[]);
+    run("/operators/5/from", json!("wrods")).assert_reports(&[
+        "graph.json, operator 6",
+        "there is no channel `wrods`",
+        "words",
+        "[operator < window > error]",
+    ]);
+    run("/operators/4/op", json!("spilt")).assert_reports(&["graph.json", "`spilt`", "`split`"]);
+    run("/operators/6/to", json!([])).assert_reports(&["at least one", "< partition >"]);
+    run("/operators/9/file", json!("head.txt")).assert_reports(&["writes head.txt too"]);
+    run("/channels/0/type", json!("Text")).assert_reports(&["no element type `Text`"]);
+    Dataflow::sample()
+        .run(&["--png"])
+        .assert_reports(&["usage"]);
+}
+
+#[test]
+fn dataflow_reports_a_channel_that_nobody_reads_as_a_deadlock() {
+    let mut flow = Dataflow::sample();
+    flow.graph["operators"].as_array_mut().unwrap().remove(6);
+    flow.run(&[])
+        .assert_reports(&["deadlock", "`window`", "waits to send to channel `batches`"]);
+    assert!(flow.output().is_empty());
+}
+
+#[test]
+fn dataflow_commits_nothing_when_the_reader_fails() {
+    let flow = Dataflow::sample();
+    // The branch with the `take` is complete long before the second file turns out not to be text.
+    let files = [b"many words\n".repeat(5000), vec![0xff]];
+    let report = ["cannot read", "file 1", "[operator < read > error]"];
+    flow.run_over(&files).assert_reports(&report);
+    assert!(flow.output().is_empty());
+
+    assert!(flow.run_over(&[b"earlier".to_vec()]).succeeded);
+    flow.run_over(&files).assert_reports(&report);
+    flow.assert_counted("earlier");
+}
+
+#[test]
+fn dataflow_names_the_slow_operator_and_draws_it() {
+    let delay = json!({ "op": "delay", "from": "a", "to": "b", "millis": 20 });
+    let flow = Dataflow::around(delay, json!({ "values": 1 }));
+    let input = write_files(&flow.directory, &[b"line\n".repeat(25)]).remove(0);
+    let input = input.to_str().unwrap();
+    assert_eq!(
+        flow.run(&[input]).last_line(),
+        "bottleneck: channel `a`, read by `delay`"
+    );
+
+    for (option, start, arrow, highlight) in [
+        ("--mermaid", "flowchart TD\n", "-->", "style ch0 stroke:"),
+        ("--dot", "digraph {\n", "->", "ch0 [color="),
+    ] {
+        let run = flow.run(&[option, input]);
+        assert!(run.succeeded && run.stdout.starts_with(start), "{run:#?}");
+        for part in ["\"read", "\"delay", "\"write", "25 sent", highlight] {
+            assert!(run.stdout.contains(part), "no `{part}` in {run:#?}");
+        }
+        let arrows = run.stdout.lines().filter(|line| line.contains(arrow));
+        let arrows: Vec<_> = arrows.map(|line| line.trim().replace(arrow, ">")).collect();
+        assert_eq!(arrows, ["op0 > ch0", "ch0 > op1", "op1 > ch1", "ch1 > op2"]);
+    }
+}
+
+/// On Unix `cargo run` becomes the example, so a signal to the child reaches it.
+#[cfg(target_os = "linux")]
+mod dataflow_on_a_pipe {
+    use std::io::{BufRead, BufReader, Read, Write};
+    use std::process::{Child, ChildStdin, Stdio};
+
+    use super::*;
+
+    fn start(flow: &Dataflow) -> (Child, ChildStdin) {
+        let mut child = (flow.command().arg("/dev/stdin").stdin(Stdio::piped()))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let input = child.stdin.take().unwrap();
+        (child, input)
+    }
+
+    /// Writes more than a pipe holds, so on return the graph is running. Returns the text.
+    fn overfill(input: &mut ChildStdin) -> String {
+        let text = format!("to be or not to be {}\n", ".".repeat(500)).repeat(4000);
+        input.write_all(text.as_bytes()).unwrap();
+        text
+    }
+
+    fn press_ctrl_c(child: &Child) {
+        // SAFETY: `kill` takes no pointer, and the id is still the child's, which was not waited for.
+        let status = unsafe { libc::kill(child.id().try_into().unwrap(), libc::SIGINT) };
+        assert_eq!(status, 0);
+    }
+
+    #[test]
+    fn take_ends_an_endless_input() {
+        let take = json!({ "op": "take", "from": "a", "to": "b", "count": 3 });
+        let flow = Dataflow::around(take, json!({ "bytes": 100 }));
+        let (child, mut input) = start(&flow);
+        let refused = (0_u64..).find_map(|n| writeln!(input, "{n}").err());
+        assert_eq!(refused.unwrap().kind(), io::ErrorKind::BrokenPipe);
+        let run = Run::of(child.wait_with_output());
+        assert!(run.succeeded, "{run:#?}");
+        assert_eq!(flow.output()["out.txt"], "0\n1\n2\n");
+    }
+
+    #[test]
+    fn ctrl_c_commits_all_that_was_read() {
+        let flow = Dataflow::sample();
+        // The pipe stays open, so only the signal can end the run.
+        let (child, mut input) = start(&flow);
+        let text = overfill(&mut input);
+        press_ctrl_c(&child);
+        let run = Run::of(child.wait_with_output());
+        assert!(run.succeeded && run.stderr.contains("stopping"), "{run:#?}");
+
+        let row = run.stdout.lines().find(|row| row.starts_with("lines "));
+        let [sent, received] = numbers(row.unwrap())[..] else {
+            panic!("{run:#?}");
+        };
+        assert!(sent > 0 && sent == received, "{run:#?}");
+        let read: String = text.split_inclusive('\n').take(sent as usize).collect();
+        flow.assert_counted(&read);
+    }
+
+    #[test]
+    fn a_second_ctrl_c_aborts_and_commits_nothing() {
+        let delay = json!({ "op": "delay", "from": "a", "to": "b", "millis": 3_600_000 });
+        let flow = Dataflow::around(delay, Value::Null);
+        let (mut child, mut input) = start(&flow);
+        overfill(&mut input);
+
+        press_ctrl_c(&child);
+        let mut stderr = BufReader::new(child.stderr.take().unwrap());
+        let mut lines = stderr.by_ref().lines();
+        assert!(lines.any(|line| line.unwrap().starts_with("stopping")));
+        press_ctrl_c(&child);
+
+        let rest = io::read_to_string(stderr).unwrap();
+        assert_eq!(rest, "aborted by a second Ctrl-C\n");
+        assert_eq!(child.wait().unwrap().code(), Some(1));
+        assert!(flow.output().is_empty());
+    }
 }
