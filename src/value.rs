@@ -82,8 +82,8 @@ impl AnyValue {
     /// A clone of a value that was received from a channel of a
     /// [cloneable](crate::ElementType::cloneable) element type. The clone can be cloned too.
     ///
-    /// Clone a value before sending it on. Once it has waited on an unbuffered channel of a plain
-    /// element type, it may come back undelivered as a plain value.
+    /// Clone a value before sending it on. Once it has waited on a channel whose element type is
+    /// not cloneable, it may come back undelivered as a value that cannot be cloned.
     ///
     /// # Errors
     /// [`Unsupported`](crate::ErrorKind::Unsupported) for any other value.

@@ -54,7 +54,8 @@ impl<T> Channel<T> {
         loop {
             let (state, capacity) = (self.lock(), self.status.capacity());
             if state.buffer.slots() >= capacity || self.status.is_closed() {
-                // Relaxed, here and below: the lock orders it for all but a receive that frees rings.
+                // Relaxed, here and below: the lock orders it for all but a receive in progress,
+                // which at worst frees a ring once more.
                 notes.is_preallocated.store(true, Ordering::Relaxed);
                 return Ok(());
             }

@@ -52,7 +52,7 @@ impl<T> Channel<T> {
         }
     }
 
-    /// The general case, for a call that is over and has left no packet.
+    /// The general case. It removes the caller if it has a `key`, which must have left no packet.
     #[inline(never)]
     pub(super) fn unregister_and_serve(&self, mut state: Locked<'_, T>, key: &mut Option<WaitKey>) {
         let Some(key) = key.take() else {

@@ -1,7 +1,7 @@
 //! Channels that are bounded by the total weight of their values.
 //!
 //! Their values live in the usual buffer, and their weights in a second queue beside it. Neither end
-//! gets an allowance. Turns work as on any channel: room is set aside for the first senders that fit
+//! of the buffer gets an allowance. Turns work as on any channel: room is set aside for the first senders that fit
 //! in it, and a sender that does not fit holds up the lighter ones behind it.
 
 use std::mem;
@@ -14,7 +14,7 @@ use crate::sync::Lock;
 use crate::wait::Direction::{Recv, Send};
 use crate::wait::{Place, Turn, WaitKey, Waiters};
 
-/// The weights of the buffered values. They change only under the channel's lock.
+/// The weights of the buffered values. They change only under the channel's lock, except in `release`.
 pub(super) struct Weights {
     producer: Lock<Producer<usize>>,
     pub(super) queue: Arc<Queue<usize>>,
@@ -160,7 +160,7 @@ impl<T> Channel<T> {
         weight.unwrap_or(0).max(1)
     }
 
-    /// Weighs the value. In the usual case, with no sender ahead and only plain waiters, it sends too.
+    /// Weighs the value and sends it, by a short path if no sender is ahead and all waiters are plain.
     #[inline(never)]
     pub(super) fn send_by_weight<'a>(
         &'a self,

@@ -47,7 +47,7 @@ impl<T> Ring<T> {
         }
     }
 
-    /// Panics unless `slots` is a power of two, and no more than `size_after` gives or a ring has had.
+    /// Panics unless `slots` is a power of two whose layout is possible. Aborts if there is no memory.
     pub(crate) fn new(slots: usize) -> Self {
         let layout = RawRing::<T>::layout(slots).expect("a ring of this size is possible");
         Self::allocate(slots).unwrap_or_else(|| alloc::handle_alloc_error(layout))
