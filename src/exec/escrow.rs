@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Wake;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 use crate::erased::AnyChannel;
 use crate::wait::{ActorId, Alarm, act_as};
@@ -20,17 +20,24 @@ use crate::{AnySender, ChannelId};
 /// Far longer than a task takes to return, even on a loaded machine.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// How late a sender may be let go, so that one alarm serves many.
+const SLACK: Duration = Duration::from_millis(50);
+
 pub(super) struct Escrow {
     task: ActorId,
     /// Spares a task that holds nothing the lock. Relaxed throughout: the task sees its own stores,
     /// and the alarm covers any other.
     may_hold: AtomicBool,
     held: Mutex<Held>,
+    /// Locked while the alarm lets senders go. If the task slept or ended meanwhile, their consumers
+    /// could be found asleep with nobody left to wake them.
+    ringing: ReentrantMutex<()>,
 }
 
 #[derive(Default)]
 struct Held {
-    senders: HashMap<ChannelId, AnySender>,
+    /// Each is due [`PATIENCE`] after the task last dropped a sender of its channel.
+    senders: HashMap<ChannelId, (AnySender, Instant)>,
     alarm: Option<Box<Alarm>>,
 }
 
@@ -40,23 +47,27 @@ impl Escrow {
             task,
             may_hold: AtomicBool::new(false),
             held: Mutex::default(),
+            ringing: ReentrantMutex::new(()),
         })
     }
 
     /// The channel must still have a sender.
     pub(super) fn hold(self: &Arc<Self>, channel: Arc<dyn AnyChannel>) {
+        let (id, due) = (channel.status().id(), Instant::now() + PATIENCE);
         let mut held = self.held.lock();
-        (held.senders.entry(channel.status().id())).or_insert_with(|| AnySender::join(channel));
-        (held.alarm)
-            .get_or_insert_with(|| Alarm::set(Instant::now() + PATIENCE, &self.clone().into()));
+        let entry = held.senders.entry(id);
+        entry.or_insert_with(|| (AnySender::join(channel), due)).1 = due;
+        (held.alarm).get_or_insert_with(|| Alarm::set(due, &self.clone().into()));
         self.may_hold.store(true, Ordering::Relaxed);
     }
 
     /// Takes the senders out of the alarm's reach. They must go back through [`Self::let_go`].
     pub(super) fn take(&self) -> Vec<AnySender> {
+        let _not_ringing = self.ringing.lock();
         let mut held = self.held.lock();
         self.may_hold.store(false, Ordering::Relaxed);
-        mem::take(&mut *held).senders.into_values().collect()
+        let senders = mem::take(&mut *held).senders.into_values();
+        senders.map(|(sender, _)| sender).collect()
     }
 
     #[inline]
@@ -68,6 +79,7 @@ impl Escrow {
 
     pub(super) fn release_one(&self, channel: ChannelId) {
         if self.may_hold.load(Ordering::Relaxed) {
+            let _not_ringing = self.ringing.lock();
             let sender = self.held.lock().senders.remove(&channel);
             self.let_go(sender);
         }
@@ -81,6 +93,12 @@ impl Escrow {
 
 impl Wake for Escrow {
     fn wake(self: Arc<Self>) {
-        self.let_go(self.take());
+        let _ringing = self.ringing.lock();
+        let (mut held, now) = (self.held.lock(), Instant::now());
+        let overdue: Vec<_> = held.senders.extract_if(|_, (_, due)| *due <= now).collect();
+        let next = held.senders.values().map(|&(_, due)| due).min();
+        held.alarm = next.map(|due| Alarm::set(due.max(now + SLACK), &self.clone().into()));
+        drop(held);
+        self.let_go(overdue);
     }
 }
