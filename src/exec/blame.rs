@@ -5,8 +5,8 @@
 //! the last channel that it found closed. If the closer has failed too, the blame passes to it.
 
 use std::collections::{HashMap, HashSet};
-use std::iter;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{iter, ptr};
 
 use super::GroupError;
 use crate::wait::ActorId;
@@ -36,6 +36,7 @@ pub(super) enum Trigger {
     Unreported,
 }
 
+#[derive(Clone)]
 pub(super) struct Failure {
     pub(super) error: GroupError,
     /// The task that failed, if one did.
@@ -76,8 +77,9 @@ impl Failure {
 pub(super) struct Failures {
     list: Vec<Failure>,
     by_task: HashMap<ActorId, usize>,
-    /// For a nested group and its failed tasks, the task of this group that runs it.
-    hosts: HashMap<ActorId, ActorId>,
+    /// For a nested group and its failed tasks: the task of this group that runs it, and the failure,
+    /// which that task may never get to report.
+    nested: HashMap<ActorId, (ActorId, Failure)>,
     addresses: HashSet<usize>,
 }
 
@@ -89,8 +91,8 @@ impl Failures {
         self.list.push(failure);
     }
 
-    pub(super) fn note_host(&mut self, nested: ActorId, host: ActorId) {
-        self.hosts.insert(nested, host);
+    pub(super) fn note_nested(&mut self, actor: ActorId, host: ActorId, failure: &Failure) {
+        (self.nested.entry(actor)).or_insert_with(|| (host, failure.clone()));
     }
 
     pub(super) fn contains(&self, address: usize) -> bool {
@@ -99,49 +101,44 @@ impl Failures {
 
     /// The first cause, as far as it is known yet.
     pub(super) fn first_cause(&self) -> Option<GroupError> {
-        Some(self.list[self.root()?].error.clone())
+        Some(self.root()?.error.clone())
     }
 
     /// The first cause, with all the others attached.
     pub(super) fn verdict(&self) -> Option<GroupError> {
         let root = self.root()?;
-        let others = self.list[..root].iter().chain(&self.list[root + 1..]);
-        Some(
-            self.list[root]
-                .error
-                .with_others(others.map(|it| it.error.clone()).collect()),
-        )
+        let others = self.list.iter().filter(|&it| !ptr::eq(it, root));
+        Some((root.error).with_others(others.map(|it| it.error.clone()).collect()))
     }
 
     /// Whether `task` failed only because of another failure.
     pub(super) fn is_consequence(&self, task: ActorId) -> bool {
-        let follows =
-            |&index: &usize| self.list[index].echoes_another() || self.cause_of(index).is_some();
-        self.by_task.get(&task).is_some_and(follows)
+        (self.of_task(task)).is_some_and(|it| it.echoes_another() || self.cause_of(it).is_some())
     }
 
-    fn root(&self) -> Option<usize> {
+    fn of_task(&self, task: ActorId) -> Option<&Failure> {
+        Some(&self.list[*self.by_task.get(&task)?])
+    }
+
+    fn root(&self) -> Option<&Failure> {
         // After at most one unreported trigger each step goes back in time, so the walk ends.
-        iter::successors((!self.list.is_empty()).then_some(0), |&index| {
-            self.cause_of(index)
-        })
-        .last()
+        iter::successors(self.list.first(), |failure| self.cause_of(failure)).last()
     }
 
-    fn cause_of(&self, index: usize) -> Option<usize> {
-        match self.list[index].trigger {
+    fn cause_of(&self, failure: &Failure) -> Option<&Failure> {
+        match failure.trigger {
             Trigger::None => None,
-            Trigger::Unreported => self.list.iter().position(|it| !it.echoes_another()),
+            Trigger::Unreported => self.list.iter().find(|it| !it.echoes_another()),
             Trigger::Closed {
                 closer, seen_at, ..
             } => {
-                let cause = *self
-                    .by_task
-                    .get(self.hosts.get(&closer).unwrap_or(&closer))?;
+                let cause = match self.nested.get(&closer) {
+                    Some((host, nested)) => self.of_task(*host).unwrap_or(nested),
+                    None => self.of_task(closer)?,
+                };
                 // A closer that failed over something that it saw later was still well back then.
-                let failure = &self.list[cause];
                 let was_failing =
-                    failure.seen_at() < seen_at && !matches!(failure.trigger, Trigger::Unreported);
+                    cause.seen_at() < seen_at && !matches!(cause.trigger, Trigger::Unreported);
                 was_failing.then_some(cause)
             }
         }

@@ -61,6 +61,12 @@ impl Escrow {
         self.may_hold.store(true, Ordering::Relaxed);
     }
 
+    pub(super) fn hold_all(self: &Arc<Self>, senders: &[AnySender]) {
+        senders
+            .iter()
+            .for_each(|sender| self.hold(sender.0.share()));
+    }
+
     /// Takes the senders out of the alarm's reach. They must go back through [`Self::let_go`].
     pub(super) fn take(&self) -> Vec<AnySender> {
         let _not_ringing = self.ringing.lock();

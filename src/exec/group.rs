@@ -1,5 +1,7 @@
 //! A group of tasks, from its start to its verdict.
 
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, panic, thread};
 
@@ -13,6 +15,7 @@ use super::threads::ASYNC_GROUPS;
 use super::watchdog::Watchdog;
 use super::{BoxError, GroupError, Monitor, Registry, Report, Scope};
 use crate::Receiver;
+use crate::wait::act_as;
 
 /// A set of tasks that succeed or fail together.
 ///
@@ -168,7 +171,9 @@ impl Group {
             Ok(())
         });
         joined.await;
-        let _ended = run.all_ended().recv_async().await;
+        // That this channel has closed is no concern of the task that runs the group.
+        let mut all_ended = run.all_ended().recv_async();
+        let _ended = poll_fn(|cx| act_as(0, &mut None, || Pin::new(&mut all_ended).poll(cx))).await;
         run.verdict(&block, result)
     }
 }
@@ -233,12 +238,20 @@ impl Drop for Run {
             supervisor: group,
             ..
         } = &self.0;
-        let has_tasks = (group.tasks.all().iter()).any(|task| Arc::ptr_eq(&task.group, group));
-        if has_tasks && !group.has_failed() {
-            // Only a `run_async` that is dropped leaves tasks behind.
+        // Only a `run_async` that is dropped leaves tasks behind.
+        let tasks = group.tasks.all();
+        if group.is_stopped() {
+            tasks.iter().for_each(|task| task.wake());
+        } else if !group.has_failed() && tasks.iter().any(|task| Arc::ptr_eq(&task.group, group)) {
             group.fail(Failure::outright(GroupError::new(
                 "the group's future was dropped before it finished",
             )));
+        }
+        if let Some(host) = group.host.get() {
+            host.history.lock().has_seen_stop |= group.is_stopped() && !group.has_failed();
+            let orphans = group.orphans.take();
+            host.escrow.hold_all(&orphans);
+            group.orphans.let_go(orphans);
         }
         group.watchdog.stop();
         ASYNC_GROUPS.remove(group);

@@ -5,6 +5,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::blame::{Failure, Trigger};
 use super::supervisor::Supervisor;
 use super::task_state::{Cancellation, Runner, TaskState};
@@ -42,18 +44,20 @@ impl<T> Outcome<T> {
 #[error("its future was dropped before it finished")]
 struct Dropped;
 
+type Running = SmallVec<[Sender<()>; 1]>;
+
 /// Keeps a task listed until it is dropped. A task is listed in the enclosing groups too: one that
 /// did not see it would take a wait for it for a deadlock.
 pub(super) struct Membership {
     pub(super) task: Arc<TaskState>,
     is_judged: bool,
-    /// The group returns when the last of these is gone.
-    _running: Option<Sender<()>>,
+    /// One for each of its groups, which returns when the last of its own is gone.
+    _running: Running,
 }
 
 impl Membership {
     pub(super) fn of_main_block(group: Arc<Supervisor>, runner: Runner) -> Self {
-        Self::begin(TaskState::new(group, None, runner, false), None)
+        Self::begin(TaskState::new(group, None, runner, false), Running::new())
     }
 
     pub(super) fn of_task(group: Arc<Supervisor>, op: Op, runner: Runner, is_daemon: bool) -> Self {
@@ -61,7 +65,9 @@ impl Membership {
             number: group.next_task_number(),
             op: op.clone(),
         };
-        let running = group.tasks.running.upgrade();
+        let running = (group.and_enclosing())
+            .filter_map(|group| group.tasks.running.upgrade())
+            .collect();
         let membership = Self::begin(
             TaskState::new(group, Some(name), runner, is_daemon),
             running,
@@ -74,7 +80,7 @@ impl Membership {
         membership
     }
 
-    fn begin(task: Arc<TaskState>, _running: Option<Sender<()>>) -> Self {
+    fn begin(task: Arc<TaskState>, _running: Running) -> Self {
         let membership = Self {
             task,
             is_judged: false,
@@ -171,7 +177,7 @@ impl Membership {
         let (task, group) = (&self.task, &self.task.group);
         match (group.has_failed(), group.host.get(), task.node.get()) {
             // The channels may be the enclosing group's, which learns of the failure from the host.
-            (true, Some(host), _) => senders.iter().for_each(|it| host.escrow.hold(it.0.share())),
+            (true, Some(_), _) => group.orphans.hold_all(&senders),
             (false, _, Some(&node)) => group.edges.finish(node, task.id),
             _ => {}
         }

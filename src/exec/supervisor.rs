@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::blame::{Failure, Failures, Trigger, next_serial};
 use super::channel_set::{Aborted, ChannelSet};
 use super::edges::Edges;
+use super::escrow::Escrow;
 use super::task_state::TaskState;
 use super::tasks::Tasks;
 use super::watchdog::Watchdog;
@@ -23,6 +24,8 @@ pub(super) struct Supervisor {
     pub(super) watchdog: Watchdog,
     /// The task of an enclosing group that runs this one.
     pub(super) host: OnceLock<Arc<TaskState>>,
+    /// The senders of a nested group that has failed, until its host can answer for them.
+    pub(super) orphans: Arc<Escrow>,
     /// The figures as they stood when the group returned.
     pub(super) last_report: OnceLock<Report>,
     tasks_started: AtomicUsize,
@@ -40,13 +43,15 @@ struct Verdict {
 
 impl Supervisor {
     pub(super) fn new() -> Arc<Self> {
+        let id = next_serial();
         Arc::new(Self {
-            id: next_serial(),
+            id,
             channels: Arc::default(),
             tasks: Tasks::default(),
             edges: Edges::default(),
             watchdog: Watchdog::default(),
             host: OnceLock::new(),
+            orphans: Escrow::new(id),
             last_report: OnceLock::new(),
             tasks_started: AtomicUsize::new(0),
             has_failed: AtomicBool::new(false),
@@ -75,9 +80,22 @@ impl Supervisor {
         }
         verdict.nested.push(Arc::downgrade(self));
         drop(verdict);
-        if let Err(error) = outer.check() {
-            self.fail(Failure::outright(error));
+        self.fail_with(outer);
+    }
+
+    /// Takes over the failure of an enclosing group, if that has one and this has none.
+    pub(super) fn fail_with(&self, outer: &Self) {
+        if !self.has_failed()
+            && let Err(error) = outer.check()
+        {
+            self.record(Failure::outright(error), false);
         }
+    }
+
+    /// Whether the task that runs this group is no longer needed, and so neither are its own.
+    #[inline]
+    pub(super) fn is_stopped(&self) -> bool {
+        self.host.get().is_some_and(|host| host.is_stopped())
     }
 
     #[inline]
@@ -149,7 +167,7 @@ impl Supervisor {
         for host in self.and_enclosing().filter_map(|group| group.host.get()) {
             let failures = &mut host.group.verdict.lock().failures;
             (failure.task.into_iter().chain([self.id]))
-                .for_each(|actor| failures.note_host(actor, host.id));
+                .for_each(|actor| failures.note_nested(actor, host.id, &failure));
         }
         let error = failure.error.clone();
         let mut verdict = self.verdict.lock();

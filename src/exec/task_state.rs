@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::{panic, thread};
+use std::{iter, panic, thread};
 
 use parking_lot::Mutex;
 
@@ -117,7 +117,7 @@ impl TaskState {
 
     #[inline]
     pub(super) fn is_stopped(&self) -> bool {
-        self.is_stopped.load(Ordering::Relaxed)
+        self.is_stopped.load(Ordering::Relaxed) || self.group.is_stopped()
     }
 
     /// Lets the watchdogs look for a deadlock, which the task's sleep or end may have completed.
@@ -141,12 +141,17 @@ impl TaskState {
         else {
             return false;
         };
-        let is_declared = |&node| self.group.edges.joins(node, ending.channel);
-        if aborted.is_by_stop() && self.node.get().is_some_and(is_declared) {
+        let mut and_hosts = iter::successors(Some(self), |task| Some(task.group.host.get()?));
+        let is_declared = |task: &Self| {
+            (task.node.get()).is_some_and(|&node| task.group.edges.joins(node, ending.channel))
+        };
+        if aborted.is_by_stop() && and_hosts.any(is_declared) {
             return false;
         } else if ending.direction.is_some() && !group.has_failed() {
             group.fail_by_channel(aborted);
         }
+        // The failure may still be on its way down, and the task's edges must not end as if it were well.
+        self.group.fail_with(group);
         group.has_failed()
     }
 }
