@@ -8,8 +8,8 @@
 //! 4. A graceful stop stops the operators that have no inputs.
 
 use std::collections::{HashMap, VecDeque};
-use std::mem;
 use std::sync::{Arc, Weak};
+use std::{mem, panic};
 
 use parking_lot::Mutex;
 
@@ -275,9 +275,12 @@ impl Graph {
         channels: &ChannelSet,
     ) -> Result<Arc<NamedChannel>, Problem> {
         let has_ended = |it: &NamedChannel| {
-            self.by_channel
+            let state = self
+                .by_channel
                 .get(&it.id())
-                .is_some_and(|&edge| self.edges[edge].state != State::Open)
+                .map(|&edge| self.edges[edge].state);
+            // A stop can come between two declarations, and must not fail the second.
+            state == Some(State::Unneeded) || state == Some(State::Ended) && !self.is_stopping
         };
         match (channels.named(name), op.kind().to_owned(), name.to_owned()) {
             (Some(channel), op, name) if has_ended(&channel) => Err(Problem::Ended { op, name }),
@@ -321,6 +324,9 @@ impl Graph {
             self.changed.push(index);
         }
         self.unstarted.entry(op.clone()).or_default().push_back(key);
+        let is_too_late = outputs
+            .iter()
+            .any(|&it| self.edges[it].state == State::Ended);
         let (reading, needed_outputs) = (inputs.clone(), outputs.len());
         self.nodes.push(Node {
             op,
@@ -331,7 +337,9 @@ impl Graph {
             is_active: true,
             task: Weak::new(),
         });
-        if self.is_stopping {
+        if is_too_late {
+            self.retire(key, true);
+        } else if self.is_stopping {
             self.stop_if_source(key);
         }
     }
@@ -449,7 +457,10 @@ impl Effect {
             Self::Stop(channel) => channel.abort(Stopped),
             Self::Drain(named) => discard_until_closed(named.channel.clone()),
             Self::Wake(task) => task.wake(),
-            Self::Release(sender, receiver) => drop((sender, receiver)),
+            Self::Release(sender, receiver) => {
+                // A destructor that panics in this backlog must not keep the other edges open.
+                let _ = panic::catch_unwind(|| drop((sender, receiver)));
+            }
         }
     }
 }

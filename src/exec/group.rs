@@ -191,6 +191,8 @@ impl Run {
         } = &run.0;
         registry.subscribe(&supervisor.channels);
         if let Some(aborted) = supervisor.channels.foreign_cause() {
+            // A monitor may have been first, and given the channels that cause.
+            supervisor.check()?;
             return Err(GroupError::new(aborted.before_start()));
         }
         if let Some(host) = TaskState::current() {
