@@ -40,7 +40,10 @@ impl<T> Task<'_, T> {
     }
 
     fn take_result(self) -> Result<T, GroupError> {
-        self.state.group.check()?;
+        if let Err(error) = self.state.group.check() {
+            TaskState::current().inspect(|joiner| joiner.saw_failed_join());
+            return Err(error);
+        }
         let result = self.result.lock().take();
         result.ok_or_else(|| Membership::reason_for_no_value(&self.state.group))
     }

@@ -103,6 +103,24 @@ impl TaskState {
         self.wake();
     }
 
+    /// Notes that a join has told the task of a failure, which its own can then not have caused.
+    pub(super) fn saw_failed_join(&self) {
+        let trigger = &mut self.history.lock().trigger;
+        if !matches!(
+            trigger,
+            Trigger::Closed {
+                by_failure: true,
+                ..
+            }
+        ) {
+            *trigger = Trigger::Closed {
+                closer: JOINED,
+                seen_at: next_serial(),
+                by_failure: false,
+            };
+        }
+    }
+
     pub(super) fn wake(&self) {
         if let Runner::Future(waker) = &self.runner {
             waker.waker().wake_by_ref();
@@ -213,6 +231,9 @@ impl Member for TaskState {
     }
 
     fn fell_asleep(&self) {
-        self.poke_watchdogs();
+        // A heartbeat must not keep the watchdog of an idle group busy.
+        if !self.is_daemon || self.group.tasks.is_ending() {
+            self.poke_watchdogs();
+        }
     }
 }

@@ -65,6 +65,7 @@ impl FindGroup for AsyncGroups {
         let running = self.0.read().get(&id).cloned();
         running.unwrap_or_else(|| {
             let ended = Supervisor::new();
+            ended.watchdog.stop();
             ended.fail(Failure::outright(GroupError::new(
                 "the group of this scope has ended",
             )));
