@@ -116,6 +116,10 @@ impl ChannelSet {
         channels
     }
 
+    pub(super) fn forget(&self, id: ChannelId) {
+        let _forgotten = self.inner.write().by_id.remove(&id);
+    }
+
     /// Lets go of the channels for good, so that a finished group cannot harm the next epoch.
     pub(super) fn release(&self) {
         let released = Inner {

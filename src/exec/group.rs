@@ -241,16 +241,13 @@ impl Drop for Run {
             ..
         } = &self.0;
         // Only a `run_async` that is dropped leaves tasks behind.
-        let tasks = group.tasks.all();
-        if group.is_stopped() {
-            tasks.iter().for_each(|task| task.wake());
-        } else if !group.has_failed() && tasks.iter().any(|task| Arc::ptr_eq(&task.group, group)) {
+        let has_tasks = (group.tasks.all().iter()).any(|task| Arc::ptr_eq(&task.group, group));
+        if has_tasks && !group.has_failed() {
             group.fail(Failure::outright(GroupError::new(
                 "the group's future was dropped before it finished",
             )));
         }
         if let Some(host) = group.host.get() {
-            host.history.lock().has_seen_stop |= group.is_stopped() && !group.has_failed();
             let orphans = group.orphans.take();
             host.escrow.hold_all(&orphans);
             group.orphans.let_go(orphans);
@@ -263,6 +260,10 @@ impl Drop for Run {
         }
         group.edges.release(group.id);
         registry.unsubscribe(&group.channels);
+        // A thread that is left behind must still know its channels, or its loop would just end.
+        if !has_tasks {
+            group.channels.release();
+        }
     }
 }
 

@@ -175,6 +175,7 @@ impl Membership {
     fn finish(&mut self, senders: Vec<crate::AnySender>) {
         self.is_judged = true;
         let (task, group) = (&self.task, &self.task.group);
+        group.follow_stop();
         match (group.has_failed(), group.host.get(), task.node.get()) {
             // The channels may be the enclosing group's, which learns of the failure from the host.
             (true, Some(_), _) => group.orphans.hold_all(&senders),

@@ -316,7 +316,6 @@ impl Registry {
 
     pub(super) fn unsubscribe(&self, group: &Arc<ChannelSet>) {
         (self.inner.write().groups).retain(|other| !Arc::ptr_eq(other, group));
-        group.release();
     }
 
     fn add(

@@ -13,8 +13,8 @@ use super::escrow::Escrow;
 use super::task_state::TaskState;
 use super::tasks::Tasks;
 use super::watchdog::Watchdog;
-use super::{GroupError, Report};
-use crate::wait::{ActorId, act_as};
+use super::{GroupError, Report, Stopped};
+use crate::wait::{ActorId, Member, act_as};
 
 pub(super) struct Supervisor {
     pub(super) id: ActorId,
@@ -92,6 +92,13 @@ impl Supervisor {
         }
     }
 
+    /// Ends a nested group whose host has been stopped, which its tasks may have no way to notice.
+    pub(super) fn follow_stop(&self) {
+        if self.is_stopped() && !self.has_failed() {
+            self.record(Failure::outright(GroupError::new(Stopped)), false);
+        }
+    }
+
     /// Whether the task that runs this group is no longer needed, and so neither are its own.
     #[inline]
     pub(super) fn is_stopped(&self) -> bool {
@@ -164,6 +171,14 @@ impl Supervisor {
     }
 
     fn record(&self, failure: Failure, even_if_later: bool) {
+        if let Some(host) = self.host.get().filter(|host| host.is_stopped())
+            && failure.error.downcast_ref::<Stopped>().is_some()
+        {
+            // That is no failure of the enclosing groups, whose channels must stay as they are.
+            host.history.lock().has_seen_stop = true;
+            let channels = self.channels.all().into_iter().map(|it| it.id());
+            (channels.filter(|&id| host.owns(id))).for_each(|id| self.channels.forget(id));
+        }
         for host in self.and_enclosing().filter_map(|group| group.host.get()) {
             let failures = &mut host.group.verdict.lock().failures;
             (failure.task.into_iter().chain([self.id]))
