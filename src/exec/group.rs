@@ -242,6 +242,9 @@ impl Drop for Run {
         } = &self.0;
         // Only a `run_async` that is dropped leaves tasks behind.
         let has_tasks = (group.tasks.all().iter()).any(|task| Arc::ptr_eq(&task.group, group));
+        if has_tasks {
+            group.follow_stop();
+        }
         if has_tasks && !group.has_failed() {
             group.fail(Failure::outright(GroupError::new(
                 "the group's future was dropped before it finished",
