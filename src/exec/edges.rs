@@ -70,14 +70,11 @@ pub struct EdgeError(Problem);
 
 #[derive(Debug, thiserror::Error)]
 enum Problem {
-    #[error(
-        "operator `{op}` uses channel `{name}`, which the group does not have; {}",
-        suggest("channels", name, known)
-    )]
+    #[error("operator `{op}` uses channel `{name}`, which the group does not have; {hint}")]
     UnknownChannel {
         op: String,
         name: String,
-        known: Vec<String>,
+        hint: String,
     },
     #[error(
         "operator `{op}` uses channel `{name}`, which has ended: declare all its producers and consumers together"
@@ -292,7 +289,8 @@ impl Graph {
                     .map(|it| it.name.to_string())
                     .collect();
                 known.sort();
-                Err(Problem::UnknownChannel { op, name, known })
+                let hint = suggest("channels", &name, &known);
+                Err(Problem::UnknownChannel { op, name, hint })
             }
         }
     }

@@ -1,11 +1,13 @@
 //! The errors of a registry.
 
+use std::fmt;
+
 use super::names::suggest;
 use crate::ChannelError;
 
 /// Why a [`Registry`](super::Registry) refused a call. An unknown or duplicate name comes with the
 /// names that exist. If there are many, the message shows only the nearest.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum RegistryError {
     /// No channel has this name.
@@ -70,4 +72,11 @@ pub enum RegistryError {
         /// The name asked for.
         name: String,
     },
+}
+
+impl fmt::Debug for RegistryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // `unwrap` and `main` print this form, which must not list thousands of names either.
+        fmt::Display::fmt(self, f)
+    }
 }
