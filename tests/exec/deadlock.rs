@@ -2,36 +2,19 @@
 //!
 //! The tests against false alarms let real time pass, since time is what would raise one.
 
-use std::fmt::Debug;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anychan::exec::{BoxError, Deadlock, Group, GroupError, Op, Registry, Scope};
+use anychan::exec::{BoxError, Group, Op, Registry, Scope};
 use anychan::{ChannelHolder, Direction, Select, after, bounded, never, select, tick};
 
-use crate::support::{OnDrop, wait_until};
-
-/// Longer than a sealed group needs to report a standstill.
-const A_WHILE: Duration = Duration::from_millis(150);
-
-fn op(kind: &str) -> Op {
-    Op::new(kind).with_call_stack([""; 0])
-}
+use crate::support::{A_WHILE, OnDrop, op, report, wait_until};
 
 fn two_channels() -> (Registry, ChannelHolder, ChannelHolder) {
     let registry = Registry::new();
     let [a, b] = ["a", "b"].map(|name| registry.create(name, "u8", 0).unwrap());
     (registry, a, b)
-}
-
-#[track_caller]
-fn report<T: Debug>(outcome: Result<T, GroupError>) -> Vec<String> {
-    let error = outcome.unwrap_err();
-    let deadlock = error
-        .downcast_ref::<Deadlock>()
-        .unwrap_or_else(|| panic!("{error}"));
-    deadlock.waits().iter().map(ToString::to_string).collect()
 }
 
 #[test]

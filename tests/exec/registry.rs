@@ -1,7 +1,7 @@
 use std::thread;
 
 use anychan::exec::{Registry, RegistryError};
-use anychan::{ChannelHolder, ElementType, ErrorKind};
+use anychan::{ChannelHolder, ElementType, ErrorKind, Select};
 
 use crate::support::{OnDrop, wait_until};
 
@@ -230,4 +230,106 @@ idle     String  open    0/unbounded  0     0         0          0              
 lost     u8      failed  0/5          1     0         1          0                0
 shut     bool    closed  0/0          0     0         0          0                0";
     assert_eq!(table, expected);
+}
+
+#[test]
+fn a_mistake_among_thousands_of_names_gets_only_the_nearest() {
+    let registry = Registry::new();
+    for n in 0..4000 {
+        registry.register::<u8>(&format!("type {n}")).unwrap();
+        registry.create(&format!("edge {n}"), "u8", 0).unwrap();
+    }
+    for (error, nearest) in [
+        (
+            registry.get("egde 1234").unwrap_err(),
+            "channels: `edge 1234`",
+        ),
+        (
+            registry.reset("egde 1234").unwrap_err(),
+            "channels: `edge 1234`",
+        ),
+        (
+            registry.create("edge 77", "u8", 0).unwrap_err(),
+            "channels: `edge 77`",
+        ),
+        (
+            registry.create("new", "tpye 1234", 0).unwrap_err(),
+            "types: `type 1234`",
+        ),
+        (
+            registry.register::<u8>("type 77").unwrap_err(),
+            "types: `type 77`",
+        ),
+    ] {
+        let message = error.to_string();
+        assert!(
+            message.len() < 200 && message.contains(nearest),
+            "{message}"
+        );
+        // What `unwrap` and `main` print.
+        assert!(format!("{error:?}").len() < 300);
+    }
+}
+
+#[test]
+fn a_mismatch_names_the_channel_and_its_registered_type_on_every_handle() {
+    let registry = Registry::new();
+    registry.register::<Tensor>("matrix").unwrap();
+    registry.create("weights", "matrix", 1).unwrap();
+    for holder in [
+        registry.get("weights").unwrap(),
+        registry.reset("weights").unwrap(),
+    ] {
+        let (tx, rx) = (holder.any_sender().unwrap(), holder.any_receiver().unwrap());
+        let mut select = Select::<bool>::new();
+        for message in [
+            holder.send(true).unwrap_err().to_string(),
+            holder.try_recv::<bool>().unwrap_err().to_string(),
+            holder.sender::<bool>().unwrap_err().to_string(),
+            tx.try_send(true).unwrap_err().to_string(),
+            rx.recv::<bool>().unwrap_err().to_string(),
+            select.recv(&rx).unwrap_err().to_string(),
+            select.send(&holder, true).unwrap_err().to_string(),
+        ] {
+            let is_named = message.contains("channel `weights` carries `matrix`");
+            assert!(is_named && message.contains("not `bool`"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn values_of_cloneable_and_built_in_types_can_be_cloned_in_every_epoch() {
+    fn can_clone<T: Send + 'static>(holder: ChannelHolder, value: T) -> bool {
+        assert!(holder.send(value).is_ok());
+        holder.recv_any().unwrap().try_clone().is_ok()
+    }
+    let registry = Registry::new();
+    registry.register_cloneable::<Vec<u8>>("bytes").unwrap();
+    registry.register::<Vec<u8>>("opaque").unwrap();
+    for name in ["bytes", "opaque", "String"] {
+        registry.create(name, name, 1).unwrap();
+    }
+    for _ in 0..2 {
+        assert!(can_clone(registry.get("bytes").unwrap(), vec![1_u8]));
+        assert!(!can_clone(registry.get("opaque").unwrap(), vec![1_u8]));
+        assert!(can_clone(registry.get("String").unwrap(), String::new()));
+        registry.reset_all();
+    }
+}
+
+#[test]
+fn a_weighted_channel_needs_a_weight_and_keeps_it_in_every_epoch() {
+    let registry = Registry::new();
+    let refused = registry.create_weighted("lines", "String", 8).unwrap_err();
+    assert!(matches!(refused, RegistryError::NoWeight { .. }));
+    registry.register_weight(String::len);
+    registry.create_weighted("lines", "String", 8).unwrap();
+    for _ in 0..2 {
+        let lines = registry.get("lines").unwrap();
+        lines.send("six by".to_owned()).unwrap();
+        assert!(lines.try_send("tes".to_owned()).is_err());
+        assert!(registry.to_string().contains(" 6/8 "));
+        assert!(lines.recv_any().unwrap().try_clone().is_ok());
+        registry.reset_all();
+    }
 }
