@@ -58,9 +58,7 @@ impl<'a> Survey<'a> {
         let mut has_futures = false;
         for task in tasks.values() {
             has_futures |= matches!(task.runner, Runner::Future(_));
-            let Some(target) = task.name.clone().map(Target::Task) else {
-                continue;
-            };
+            let target = task.name.clone().map_or(Target::OwnGroup, Target::Task);
             for sleeper in Control::sleepers(&*task.end.0) {
                 survey.note(&sleeper, target.clone());
             }
@@ -129,7 +127,10 @@ impl<'a> Survey<'a> {
                 targets.push(Target::Unknown);
             }
         }
-        Wait::new(task.name.clone(), targets, is_timed)
+        // From outside, the main block of a nested group goes by the name of its host.
+        let host = (task.group.host.get()).filter(|_| task.group.id != self.group.id);
+        let name = task.name.as_ref().or_else(|| host?.name.as_ref());
+        Wait::new(name.cloned(), targets, is_timed)
     }
 }
 

@@ -96,12 +96,11 @@ impl Membership {
         membership
     }
 
-    /// The enclosing groups list a main block already, as the task that started its group.
+    /// The enclosing groups list a main block's thread already, as the task that started its group.
     fn groups(&self) -> impl Iterator<Item = &Supervisor> {
-        let count = if self.task.name.is_some() {
-            usize::MAX
-        } else {
-            1
+        let count = match (&self.task.name, &self.task.runner) {
+            (None, Runner::Thread(_)) => 1,
+            _ => usize::MAX,
         };
         self.task.group.and_enclosing().take(count)
     }

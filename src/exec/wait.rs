@@ -25,6 +25,8 @@ pub(super) enum Target {
     /// One of the group's channels. Without a direction, the task waits for it to close.
     Channel(Arc<str>, Option<Direction>),
     Task(TaskName),
+    /// The main block of a group that an async task runs.
+    OwnGroup,
     Foreign(Direction),
     /// Whatever else holds an async task's waker.
     Unknown,
@@ -42,6 +44,7 @@ impl fmt::Display for Target {
             }
             Self::Channel(name, None) => write!(f, "for channel `{name}` to close"),
             Self::Task(task) => write!(f, "for {task} to end"),
+            Self::OwnGroup => f.write_str("for a group of its own"),
             Self::Foreign(direction) => {
                 write!(f, "{} a channel outside the group", verb(direction))
             }
@@ -69,8 +72,9 @@ impl Wait {
                 (0, Some(name.clone()), direction.map_or(2, |it| it as usize))
             }
             Target::Task(task) => (1, None, task.number),
-            Target::Foreign(direction) => (2, None, *direction as usize),
-            Target::Unknown => (3, None, 0),
+            Target::OwnGroup => (2, None, 0),
+            Target::Foreign(direction) => (3, None, *direction as usize),
+            Target::Unknown => (4, None, 0),
         });
         Self {
             task,

@@ -200,3 +200,30 @@ fn a_task_that_has_yet_to_be_polled_raises_no_alarm() {
     });
     assert_eq!(outcome.unwrap(), 7);
 }
+
+#[test]
+fn a_standstill_inside_a_nested_group_is_seen_from_outside_and_a_timer_is_none() {
+    let registry = registry_of(&["a"], 0);
+    let (inner, a) = (
+        Group::new(&registry),
+        registry.receiver::<u32>("a").unwrap(),
+    );
+    let mut has_slept = false;
+    let outcome = run_async(&registry, async |outer| {
+        let host = inner.run_async(async |_| {
+            after(A_WHILE).recv_async().await?;
+            has_slept = true;
+            Ok(a.recv_async().await?)
+        });
+        Ok(outer.task(op("host"), async { Ok(host.await?) }).await?)
+    });
+    assert!(has_slept);
+    assert_eq!(
+        report(outcome),
+        [
+            "the main block waits for task 1 `host` to end",
+            "task 1 `host` waits for a group of its own",
+            "task 1 `host` waits to receive from channel `a`",
+        ]
+    );
+}
