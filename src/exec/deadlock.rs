@@ -78,10 +78,10 @@ impl<'a> Survey<'a> {
             }
             survey.ends.insert(task.end.id(), target);
         }
-        for named in has_futures
-            .then(|| group.channels.all())
-            .unwrap_or_default()
-        {
+        if !has_futures {
+            return survey;
+        }
+        for named in group.channels.all() {
             for sleeper in named.channel.sleepers() {
                 survey.note(
                     &sleeper,

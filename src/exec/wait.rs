@@ -34,9 +34,9 @@ pub(super) enum Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb = |direction| match direction {
-            &Direction::Send => "to send to",
-            &Direction::Recv => "to receive from",
+        let verb = |direction: &Direction| match direction {
+            Direction::Send => "to send to",
+            Direction::Recv => "to receive from",
         };
         match self {
             Self::Channel(name, Some(direction)) => {
