@@ -3,12 +3,14 @@
 //! The order of the reports does not tell: a failing task drops its handles, and so fails its
 //! partners, before it returns its own error. So each channel remembers who closed it, and each task
 //! the last channel that it found closed. If the closer has failed too, the blame passes to it.
+//! Otherwise it passes to a failed task that dropped a receiver of that channel, though not the last.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{iter, ptr};
 
 use super::GroupError;
+use crate::ChannelId;
 use crate::wait::ActorId;
 
 /// A number that is greater than all before it, to name an actor or to order events.
@@ -27,6 +29,8 @@ pub(super) enum Trigger {
     /// The task found a channel closed.
     Closed {
         closer: ActorId,
+        /// The channel, if the lack of receivers may be why it mattered.
+        unread: Option<ChannelId>,
         /// From [`next_serial`].
         seen_at: u64,
         /// Whether that was by a failure that the group knew of.
@@ -61,7 +65,7 @@ impl Failure {
         }
     }
 
-    fn echoes_another(&self) -> bool {
+    pub(super) fn echoes_another(&self) -> bool {
         matches!(
             self.trigger,
             Trigger::Closed {
@@ -80,6 +84,8 @@ pub(super) struct Failures {
     /// For a nested group and its failed tasks: the task of this group that runs it, and the failure,
     /// which that task may never get to report.
     nested: HashMap<ActorId, (ActorId, Failure)>,
+    /// For a channel, the first failing task that had dropped a receiver of it.
+    deserters: HashMap<ChannelId, ActorId>,
     addresses: HashSet<usize>,
 }
 
@@ -93,6 +99,12 @@ impl Failures {
 
     pub(super) fn note_nested(&mut self, actor: ActorId, host: ActorId, failure: &Failure) {
         (self.nested.entry(actor)).or_insert_with(|| (host, failure.clone()));
+    }
+
+    pub(super) fn note_deserter(&mut self, task: ActorId, channels: &HashSet<ChannelId>) {
+        for &channel in channels {
+            self.deserters.entry(channel).or_insert(task);
+        }
     }
 
     pub(super) fn contains(&self, address: usize) -> bool {
@@ -120,6 +132,13 @@ impl Failures {
         Some(&self.list[*self.by_task.get(&task)?])
     }
 
+    fn of_actor(&self, actor: ActorId) -> Option<&Failure> {
+        match self.nested.get(&actor) {
+            Some((host, nested)) => self.of_task(*host).or(Some(nested)),
+            None => self.of_task(actor),
+        }
+    }
+
     fn root(&self) -> Option<&Failure> {
         // After at most one unreported trigger each step goes back in time, so the walk ends.
         iter::successors(self.list.first(), |failure| self.cause_of(failure)).last()
@@ -130,16 +149,20 @@ impl Failures {
             Trigger::None => None,
             Trigger::Unreported => self.list.iter().find(|it| !it.echoes_another()),
             Trigger::Closed {
-                closer, seen_at, ..
+                closer,
+                unread,
+                seen_at,
+                ..
             } => {
-                let cause = match self.nested.get(&closer) {
-                    Some((host, nested)) => self.of_task(*host).unwrap_or(nested),
-                    None => self.of_task(closer)?,
+                let deserter = unread.and_then(|channel| self.deserters.get(&channel));
+                // A task that failed over something that it saw later was still well back then.
+                let was_failing = |cause: &&Failure| {
+                    cause.seen_at() < seen_at && !matches!(cause.trigger, Trigger::Unreported)
                 };
-                // A closer that failed over something that it saw later was still well back then.
-                let was_failing =
-                    cause.seen_at() < seen_at && !matches!(cause.trigger, Trigger::Unreported);
-                was_failing.then_some(cause)
+                let suspects = iter::once(&closer).chain(deserter);
+                suspects
+                    .filter_map(|&it| self.of_actor(it))
+                    .find(was_failing)
             }
         }
     }

@@ -164,11 +164,15 @@ impl Membership {
         {
             let _ = closer.end.recv_timeout(GRACE);
         }
-        group.fail(Failure {
+        let failure = Failure {
             error,
             task: Some(task.id),
             trigger,
-        });
+        };
+        if !failure.echoes_another() {
+            group.note_deserter(task);
+        }
+        group.fail(failure);
     }
 
     fn finish(&mut self, senders: Vec<crate::AnySender>) {

@@ -136,12 +136,25 @@ impl Supervisor {
         self.record(failure, true);
     }
 
+    /// Notes the receivers that a task has dropped, before it reports its failure.
+    pub(super) fn note_deserter(&self, task: &TaskState) {
+        let channels = task.dropped_receivers.lock();
+        for group in self.and_enclosing() {
+            group
+                .verdict
+                .lock()
+                .failures
+                .note_deserter(task.id, &channels);
+        }
+    }
+
     /// Fails the group with a cause that somebody gave one of its channels, unless it has failed.
     pub(super) fn fail_by_channel(&self, aborted: Aborted) {
         let trigger = match aborted.is_by_panic() {
             true => Trigger::Unreported,
             false => Trigger::Closed {
                 closer: aborted.closer,
+                unread: None,
                 seen_at: next_serial(),
                 by_failure: false,
             },

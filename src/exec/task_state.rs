@@ -1,6 +1,7 @@
 //! What a group knows of one task, and what that task's channel calls tell it.
 
 use std::any::Any;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::{iter, panic, thread};
@@ -47,6 +48,8 @@ pub(super) struct TaskState {
     _keeps_end_open: Sender<()>,
     is_stopped: AtomicBool,
     pub(super) history: Mutex<History>,
+    /// The watched channels of which it has dropped a receiver.
+    pub(super) dropped_receivers: Mutex<HashSet<ChannelId>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -78,6 +81,7 @@ impl TaskState {
             _keeps_end_open,
             is_stopped: AtomicBool::new(false),
             history: Mutex::default(),
+            dropped_receivers: Mutex::default(),
         })
     }
 
@@ -115,6 +119,7 @@ impl TaskState {
         ) {
             *trigger = Trigger::Closed {
                 closer: JOINED,
+                unread: None,
                 seen_at: next_serial(),
                 by_failure: false,
             };
@@ -180,8 +185,10 @@ impl Member for TaskState {
             return;
         };
         self.history.lock().has_dropped_handle = true;
-        if side == Direction::Send && !named.is_registered() {
-            self.escrow.hold(named.channel.clone());
+        match side {
+            _ if named.is_registered() => {}
+            Direction::Send => self.escrow.hold(named.channel.clone()),
+            Direction::Recv => _ = self.dropped_receivers.lock().insert(channel),
         }
     }
 
@@ -201,6 +208,7 @@ impl Member for TaskState {
         let mut history = self.history.lock();
         history.trigger = Trigger::Closed {
             closer: ending.closer,
+            unread: (ending.direction != Some(Direction::Recv)).then_some(ending.channel),
             seen_at: next_serial(),
             by_failure,
         };

@@ -350,3 +350,21 @@ fn the_other_failures_are_reachable_in_the_order_of_their_reports() {
         ["second"]
     );
 }
+
+#[test]
+fn the_blame_passes_to_a_consumer_whose_receiver_was_not_the_last_to_go() {
+    let outcome = Group::new(&Registry::new()).run(|scope| {
+        let (tx, rx) = bounded::<u8>(0);
+        scope.watch("rows", rx.clone());
+        let input = rx.clone();
+        scope.go("partner", move || Ok(tx.send(1)?));
+        scope.go::<()>("culprit", move || {
+            drop(input);
+            wait_until(|| scope.check().is_err());
+            Err(Boom.into())
+        });
+        wait_until(|| rx.stats().receivers == 1);
+        Ok(())
+    });
+    assert_boom(outcome, "culprit");
+}

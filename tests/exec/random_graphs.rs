@@ -151,8 +151,15 @@ impl Operator {
         for handled in 0.. {
             let has_ended = log().saw_end;
             match event.take_if(|&mut (at, _)| at == handled || has_ended) {
-                Some((_, Event::Error)) => return Err(Boom.into()),
-                Some((_, Event::Panic)) => panic_quietly("injected"),
+                Some((_, fault @ (Event::Error | Event::Panic))) => {
+                    // Gives its partners a chance to notice, and to report first.
+                    drop(self);
+                    thread::sleep(Duration::from_millis(1));
+                    return match fault {
+                        Event::Panic => panic_quietly("injected"),
+                        _ => Err(Boom.into()),
+                    };
+                }
                 Some((_, Event::Stop)) => self.monitor.stop(),
                 Some((_, Event::Take)) => {
                     exec::enough(&self.node.input.unwrap().to_string())?;
