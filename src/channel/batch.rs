@@ -40,7 +40,7 @@ impl<'c, 'v, E: Endpoint + ?Sized> SendMany<'c, 'v, E> {
         let next = &mut self.next;
         if next.slot.is_none() && next.place.key.is_none() {
             if self.rest.is_empty() {
-                let is_closed = next.channel.snapshot().is_closed;
+                let is_closed = next.channel.is_closed();
                 return next.conclude((!is_closed).then_some(()).ok_or(TryError::Closed));
             }
             next.channel.send_some(&mut self.rest);

@@ -33,7 +33,7 @@ impl<T, F: Future<Output = Result<T, BoxError>>> Future for AsyncTask<F> {
         let (driven, membership) = self.0.as_mut().expect("polled after it completed");
         let outcome = ready!(Pin::new(driven).poll(cx));
         let result = membership.judge(outcome);
-        let result = result.map_err(|_| Membership::reason_for_no_value(&membership.task.group));
+        let result = result.map_err(|_| membership.task.reason_for_no_value());
         self.0 = None;
         Poll::Ready(result)
     }

@@ -1,7 +1,7 @@
 //! Draws a report as a graph of operators and channels.
 
 use super::Report;
-use super::report::{ChannelReport, Operator};
+use super::report::{ChannelReport, Operator, rounded};
 
 const HIGHLIGHT: &str = "#d62728";
 
@@ -111,8 +111,9 @@ impl ChannelReport {
             self.name.clone(),
             format!("{} sent, fill {}", stats.sent, self.fill()),
             format!(
-                "waited {:.1?} to send, {:.1?} to receive",
-                stats.send_wait, stats.recv_wait
+                "waited {} to send, {} to receive",
+                rounded(stats.send_wait),
+                rounded(stats.recv_wait)
             ),
         ]
     }

@@ -225,9 +225,7 @@ impl Run {
             Err(Some(payload)) if !group.is_consequence(block.task.id) => {
                 panic::resume_unwind(payload)
             }
-            Err(_) => group
-                .verdict()
-                .and(Err(Membership::reason_for_no_value(group))),
+            Err(_) => group.verdict().and(Err(block.task.reason_for_no_value())),
             Ok(value) => group.verdict().map(|()| value),
         }
     }

@@ -11,7 +11,7 @@ use super::blame::{Failure, Trigger};
 use super::supervisor::Supervisor;
 use super::task_state::{Cancellation, Runner, TaskState};
 use super::wait::TaskName;
-use super::{BoxError, GroupError, Op, Panicked, Stopped};
+use super::{BoxError, GroupError, Op, Panicked};
 use crate::{Sender, ThreadProbe};
 
 /// How long a thread's error waits for that of the task that closed its channel, so that the
@@ -135,14 +135,6 @@ impl Membership {
         result
     }
 
-    /// Why a task that has been judged has no value.
-    pub(super) fn reason_for_no_value(group: &Supervisor) -> GroupError {
-        group
-            .check()
-            .err()
-            .unwrap_or_else(|| GroupError::new(Stopped))
-    }
-
     /// A daemon's channel ends when the last task does, which may be just before the group notices.
     fn is_excused(&self) -> bool {
         let (task, history) = (&self.task, *self.task.history.lock());
@@ -152,6 +144,13 @@ impl Membership {
 
     fn fail(&self, error: BoxError, trigger: Trigger) {
         let (task, group) = (&self.task, &self.task.group);
+        let error = match trigger {
+            Trigger::Closed {
+                unread: Some(channel),
+                ..
+            } => group.edges.explain(channel, error),
+            _ => error,
+        };
         let error = match &task.name {
             Some(name) => GroupError::new(name.op.annotate(error)),
             None => GroupError::new(error),

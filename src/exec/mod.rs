@@ -54,6 +54,7 @@ mod blame;
 mod drain;
 mod edges;
 mod escrow;
+mod graph;
 
 // Seeing.
 mod deadlock;

@@ -48,7 +48,6 @@ pub(super) struct Operator {
 
 impl Report {
     pub(super) fn of(group: &Supervisor) -> Self {
-        let wiring = group.edges.wiring();
         let mut named = group.channels.all();
         named.sort_by_cached_key(|it| (it.name.clone(), it.id().0));
         let index: HashMap<ChannelId, usize> = named.iter().map(|it| it.id()).zip(0..).collect();
@@ -56,11 +55,12 @@ impl Report {
             |ids: Vec<ChannelId>| ids.iter().filter_map(|id| index.get(id).copied()).collect();
 
         let (mut operators, mut places) = (Vec::new(), HashMap::new());
-        for (op, inputs, outputs) in wiring {
+        let graph = group.edges.graph();
+        for (op, inputs, outputs) in graph.wiring() {
             let place = *places.entry(op.clone()).or_insert(operators.len());
             if place == operators.len() {
                 operators.push(Operator {
-                    op,
+                    op: op.clone(),
                     tasks: 0,
                     inputs: indices(inputs),
                     outputs: indices(outputs),
@@ -68,8 +68,10 @@ impl Report {
             }
             operators[place].tasks += 1;
         }
+        let is_needed = Vec::from_iter(named.iter().map(|it| !graph.is_unneeded(it.id())));
+        drop(graph);
         let channels: Vec<_> = named.iter().map(|it| ChannelReport::of(it)).collect();
-        let bottleneck = find_bottleneck(&channels, &operators);
+        let bottleneck = find_bottleneck(&channels, &operators, &is_needed);
         Self {
             channels,
             operators,
@@ -87,13 +89,18 @@ impl Report {
     /// That is where senders waited longer than receivers did, and longest of all. For declared
     /// operators the waits count for each task, and the time that a consumer itself waited to send is
     /// left out, so the answer is the slow operator's input and not a channel further up. If senders
-    /// waited nowhere, it is the unbounded channel with the longest backlog.
+    /// waited nowhere, it is the unbounded channel with the longest backlog. It is never a channel
+    /// whose consumers have had [`enough`](super::enough).
     pub fn bottleneck(&self) -> Option<&ChannelReport> {
         Some(&self.channels[self.bottleneck?])
     }
 }
 
-fn find_bottleneck(channels: &[ChannelReport], operators: &[Operator]) -> Option<usize> {
+fn find_bottleneck(
+    channels: &[ChannelReport],
+    operators: &[Operator],
+    is_needed: &[bool],
+) -> Option<usize> {
     let (mut writers, mut readers) = (vec![0; channels.len()], vec![0; channels.len()]);
     for operator in operators {
         operator
@@ -116,7 +123,7 @@ fn find_bottleneck(channels: &[ChannelReport], operators: &[Operator]) -> Option
             .iter()
             .for_each(|&it| passed_on[it] = passed_on[it].max(blocked));
     }
-    let all = || 0..channels.len();
+    let all = || (0..channels.len()).filter(|&it| is_needed[it]);
     let full = all().filter(|&it| send_wait(it) > recv_wait(it));
     let has_backlog = |&it: &usize| channels[it].capacity.is_none() && channels[it].len > 0;
     (full.max_by_key(|&it| send_wait(it).saturating_sub(passed_on[it])))
@@ -143,6 +150,13 @@ impl ChannelReport {
     }
 }
 
+pub(super) fn rounded(wait: Duration) -> String {
+    match wait {
+        Duration::ZERO => "0".to_owned(),
+        _ => format!("{wait:.1?}"),
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headings = [
@@ -166,8 +180,8 @@ impl fmt::Display for Report {
                 channel.fill(),
                 sent.to_string(),
                 received.to_string(),
-                format!("{send_wait:.1?}"),
-                format!("{recv_wait:.1?}"),
+                rounded(send_wait),
+                rounded(recv_wait),
             ]
         });
         table::write(f, headings, rows)?;

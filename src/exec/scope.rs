@@ -296,7 +296,7 @@ impl<'scope> Scope<'scope, '_> {
     /// Whether [`Monitor::stop`](super::Monitor::stop) has been called, for a source that closes its
     /// output by hand.
     pub fn is_stopping(self) -> bool {
-        self.group().edges.is_stopping()
+        self.group().edges.graph().is_stopping()
     }
 
     /// Who waits for what now, as [`Monitor::waits`](super::Monitor::waits) tells outsiders.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::GroupError;
-use super::membership::Membership;
 use super::task_state::TaskState;
 
 /// The result to come of a task started by [`Scope::go`](super::Scope::go). Dropping it leaves the
@@ -45,7 +44,7 @@ impl<T> Task<'_, T> {
             return Err(error);
         }
         let result = self.result.lock().take();
-        result.ok_or_else(|| Membership::reason_for_no_value(&self.state.group))
+        result.ok_or_else(|| self.state.reason_for_no_value())
     }
 }
 

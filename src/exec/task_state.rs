@@ -10,11 +10,12 @@ use parking_lot::Mutex;
 
 use super::blame::{Trigger, next_serial};
 use super::channel_set::NamedChannel;
-use super::edges::NodeKey;
 use super::escrow::Escrow;
+use super::graph::NodeKey;
 use super::supervisor::Supervisor;
 use super::task_waker::TaskWaker;
 use super::wait::TaskName;
+use super::{GroupError, Stopped};
 use crate::wait::{ActorId, Ending, LoopEnd, Member, act_as, current_member};
 use crate::{ChannelId, Direction, Receiver, Sender, ThreadProbe, bounded};
 
@@ -96,6 +97,17 @@ impl TaskState {
         act_as(self.id, &mut Some(self.clone()), code)
     }
 
+    /// Why the task has ended without a value.
+    pub(super) fn reason_for_no_value(&self) -> GroupError {
+        self.group
+            .check()
+            .err()
+            .unwrap_or_else(|| match &self.name {
+                Some(name) => GroupError::new(name.op.annotate(Stopped)),
+                None => GroupError::new(Stopped),
+            })
+    }
+
     /// Wakes whoever joins the task.
     pub(super) fn close_end(&self) {
         act_as(JOINED, &mut None, || self.end.close());
@@ -166,7 +178,8 @@ impl TaskState {
         };
         let mut and_hosts = iter::successors(Some(self), |task| Some(task.group.host.get()?));
         let is_declared = |task: &Self| {
-            (task.node.get()).is_some_and(|&node| task.group.edges.joins(node, ending.channel))
+            (task.node.get())
+                .is_some_and(|&node| task.group.edges.graph().joins(node, ending.channel))
         };
         if aborted.is_by_stop() && and_hosts.any(is_declared) {
             return false;

@@ -174,3 +174,40 @@ fn only_a_declared_reader_can_have_had_enough() {
     });
     assert_eq!(outcome.unwrap(), (false, [true, true, false, false]));
 }
+
+#[test]
+fn a_producer_whose_consumers_left_without_a_word_is_told_why() {
+    let registry = registry_of(&["a"], 0);
+    let (source, consumer) = (Op::new("source").writes("a"), Op::new("quit").reads("a"));
+    let outcome = Group::new(&registry).run(|scope| {
+        scope.declare([&source, &consumer])?;
+        let output = registry.sender::<u32>("a")?;
+        scope.go(&source, move || Ok(output.send(1)?));
+        scope.go(&consumer, || Ok(()));
+        Ok(())
+    });
+    let error = outcome.unwrap_err();
+    assert!(error.downcast_ref::<anychan::SendError<u32>>().is_some());
+    let reason = "the consumers of channel `a` have ended without calling `exec::enough`";
+    assert!(error.to_string().contains(reason), "{error}");
+}
+
+#[test]
+fn a_channel_that_nobody_needs_any_more_is_no_bottleneck() {
+    let registry = registry_of(&["a"], 0);
+    let (source, consumer) = (Op::new("source").writes("a"), Op::new("take").reads("a"));
+    let group = Group::new(&registry);
+    let monitor = group.monitor();
+    let outcome = group.run(|scope| {
+        scope.declare([&source, &consumer])?;
+        let output = registry.sender::<u32>("a")?;
+        scope.go(&source, move || Ok(output.send(1)?));
+        scope.go(&consumer, move || {
+            wait_until(|| scope.report().bottleneck().is_some());
+            Ok(exec::enough("a")?)
+        });
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(monitor.report().bottleneck().is_none());
+}

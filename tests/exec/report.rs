@@ -54,8 +54,8 @@ fn a_live_and_a_finished_group_report_fill_and_traffic() {
         monitor.report().to_string(),
         "\
 channel  fill         sent  received  senders waited  receivers waited
-a        0/4          3     3         0.0ns           0.0ns
-b        1/unbounded  1     0         0.0ns           0.0ns
+a        0/4          3     3         0               0
+b        1/unbounded  1     0         0               0
 bottleneck: channel `b`"
     );
 }
@@ -135,7 +135,7 @@ fn the_drawings_show_the_graph_and_escape_its_names() {
         r##"flowchart TD
     op0["#96;w#34; "]
     op1["r × 2 "]
-    ch0(["a#34;] #60;b#62;#35;#38;\#10;<br>0 sent, fill 0/1<br>waited 0.0ns to send, 0.0ns to receive "])
+    ch0(["a#34;] #60;b#62;#35;#38;\#10;<br>0 sent, fill 0/1<br>waited 0 to send, 0 to receive "])
     op0 --> ch0
     ch0 --> op1
 "##
@@ -146,7 +146,7 @@ fn the_drawings_show_the_graph_and_escape_its_names() {
     node [shape=box]
     op0 [label="`w\""]
     op1 [label="r × 2"]
-    ch0 [label="a\"] <b>#&amp;\\\n\n0 sent, fill 0/1\nwaited 0.0ns to send, 0.0ns to receive", style=rounded]
+    ch0 [label="a\"] <b>#&amp;\\\n\n0 sent, fill 0/1\nwaited 0 to send, 0 to receive", style=rounded]
     op0 -> ch0
     ch0 -> op1
 }
