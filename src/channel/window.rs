@@ -1,6 +1,7 @@
 //! Receiving until a number of values has come, or a deadline has passed.
 
 use std::future::poll_fn;
+use std::mem;
 use std::task::{Context, Waker};
 use std::time::Instant;
 
@@ -51,6 +52,8 @@ impl<'c, 'v, T> Window<'c, 'v, T> {
 
     fn attempt(&mut self, mut turn: Turn) -> bool {
         let channel = self.next.channel;
+        // The caller looks at the clock if one batch was all there is.
+        let mut is_first_batch = true;
         while self.count() < self.limit {
             if turn == Turn::Overtake {
                 // The time is up. Values that come from now on must not keep the window open.
@@ -64,7 +67,7 @@ impl<'c, 'v, T> Window<'c, 'v, T> {
                 return self.next.conclude(Err(error));
             } else if self.count() == self.limit {
                 break;
-            } else if now() >= self.deadline {
+            } else if !mem::take(&mut is_first_batch) && now() >= self.deadline {
                 turn = Turn::Overtake;
             } else if self.is_task && !pay_for_batch() {
                 // Registering wakes the task at once if there are more values.

@@ -94,7 +94,7 @@ impl<T, F: Future<Output = Result<T, BoxError>>> Future for Driven<F> {
             unreachable!("a thread is not polled");
         };
         if outer.replace(identity(cx.waker())) != *outer {
-            waker.forward_to(Some(cx.waker().clone()));
+            waker.forward_to(cx.waker());
             // The task that polls this one is waiting for it.
             TaskState::current().inspect(|parent| parent.escrow.release());
         }

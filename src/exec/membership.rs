@@ -201,9 +201,6 @@ impl Drop for Membership {
             }
             self.finish(senders);
         }
-        if let Runner::Future(waker) = &task.runner {
-            waker.forward_to(None);
-        }
         // In this order, or a joiner could be found asleep with nobody left to wake it.
         task.close_end();
         self.groups().for_each(|group| group.tasks.leave(&task));

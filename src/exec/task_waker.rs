@@ -2,38 +2,43 @@
 //!
 //! With it the group can tell that the task is asleep, and can count who is able to wake it.
 
-use std::sync::atomic::{AtomicU64, Ordering, fence};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering, fence};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Wake, Waker};
 
-/// Any other state is the number of the sleep that the task is in.
-const WOKEN: u64 = 0;
-const RUNNING: u64 = 1;
+const AWAKE: u64 = 0;
 
+/// Only the task itself writes here, so a poll needs no atomic exchange.
 pub(super) struct TaskWaker {
     shared: Arc<Shared>,
     waker: Waker,
-    /// Only the task itself uses it, so it is Relaxed.
-    last_sleep: AtomicU64,
+    /// How many polls have begun.
+    polls: AtomicU64,
+    /// The number of the poll that put the task to sleep, or `AWAKE`.
+    sleep: AtomicU64,
+    /// How many wake-ups had come when the last poll began.
+    wake_ups_seen: AtomicU64,
 }
 
+#[derive(Default)]
 struct Shared {
-    /// SeqCst throughout: see `Watchdog::poke`.
-    state: AtomicU64,
-    /// The runtime's waker. The lock is std's, because channels reach it.
-    outer: Mutex<Option<Waker>>,
+    wake_ups: AtomicU64,
+    /// The runtime's waker. Few tasks ever get another, so this one needs no lock.
+    first: OnceLock<Waker>,
+    has_moved: AtomicBool,
+    /// The lock is std's, because channels reach it.
+    latest: Mutex<Option<Waker>>,
 }
 
 impl TaskWaker {
     pub(super) fn new() -> Self {
-        let shared = Arc::new(Shared {
-            state: AtomicU64::new(WOKEN),
-            outer: Mutex::new(None),
-        });
+        let shared = Arc::<Shared>::default();
         Self {
             waker: shared.clone().into(),
             shared,
-            last_sleep: AtomicU64::new(RUNNING),
+            polls: AtomicU64::new(0),
+            sleep: AtomicU64::new(AWAKE),
+            wake_ups_seen: AtomicU64::new(0),
         }
     }
 
@@ -42,39 +47,50 @@ impl TaskWaker {
         &self.waker
     }
 
-    pub(super) fn forward_to(&self, outer: Option<Waker>) {
-        let _previous = std::mem::replace(&mut *self.shared.outer(), outer);
+    /// Must come before the poll that `outer` belongs to.
+    pub(super) fn forward_to(&self, outer: &Waker) {
+        if let Err(later) = self.shared.first.set(outer.clone()) {
+            let _previous = self.shared.latest().replace(later);
+            // Relaxed: the exchange below carries it.
+            self.shared.has_moved.store(true, Ordering::Relaxed);
+        }
+        // AcqRel pairs with the same in `wake_by_ref`: a wake-up comes before this poll, or finds `outer`.
+        self.shared.wake_ups.fetch_add(1, Ordering::AcqRel);
     }
 
     /// The address of the waker that this one forwards to.
     pub(super) fn outer_address(&self) -> Option<usize> {
-        self.shared
-            .outer()
-            .as_ref()
-            .map(|outer| outer.data().addr())
+        let latest = self.shared.latest();
+        Some(latest.as_ref().or(self.shared.first.get())?.data().addr())
     }
 
     #[inline]
     pub(super) fn begin_poll(&self) {
-        self.shared.state.swap(RUNNING, Ordering::SeqCst);
+        // Acquire pairs with the AcqRel in `wake_by_ref`: this poll sees what those wake-ups were for.
+        let wake_ups = self.shared.wake_ups.load(Ordering::Acquire);
+        // Relaxed: whoever sees the store below, or anything that the poll releases, sees this one.
+        self.sleep.store(AWAKE, Ordering::Relaxed);
+        // Release pairs with the Acquire in `sleep`.
+        self.wake_ups_seen.store(wake_ups, Ordering::Release);
     }
 
-    /// The task goes to sleep, unless it was woken during its poll.
     #[inline]
     pub(super) fn end_poll(&self) {
-        let sleep = self.last_sleep.load(Ordering::Relaxed) + 1;
-        self.last_sleep.store(sleep, Ordering::Relaxed);
-        let _ = (self.shared.state).compare_exchange(
-            RUNNING,
-            sleep,
-            Ordering::SeqCst,
-            Ordering::SeqCst,
-        );
+        // Relaxed: nobody else uses the count.
+        let poll = self.polls.load(Ordering::Relaxed) + 1;
+        self.polls.store(poll, Ordering::Relaxed);
+        // Release pairs with the Acquire in `sleep`: all that the poll did is there to be seen.
+        self.sleep.store(poll, Ordering::Release);
     }
 
-    /// The number of the task's sleep, unless it is running or has been woken.
+    /// The number of the task's sleep, unless it is running or has been woken since its poll began.
     pub(super) fn sleep(&self) -> Option<u64> {
-        Some(self.shared.state.load(Ordering::SeqCst)).filter(|&state| state > RUNNING)
+        // Acquire, throughout, pairs with the stores above and in `wake_by_ref`.
+        let sleep = self.sleep.load(Ordering::Acquire);
+        let seen = self.wake_ups_seen.load(Ordering::Acquire);
+        let is_woken = self.shared.wake_ups.load(Ordering::Acquire) != seen;
+        (sleep != AWAKE && !is_woken && self.sleep.load(Ordering::Acquire) == sleep)
+            .then_some(sleep)
     }
 
     /// How many clones of the waker others hold.
@@ -88,8 +104,8 @@ impl TaskWaker {
 }
 
 impl Shared {
-    fn outer(&self) -> MutexGuard<'_, Option<Waker>> {
-        self.outer.lock().unwrap_or_else(PoisonError::into_inner)
+    fn latest(&self) -> MutexGuard<'_, Option<Waker>> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -99,9 +115,13 @@ impl Wake for Shared {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        if self.state.swap(WOKEN, Ordering::SeqCst) != WOKEN {
-            let outer = self.outer().clone();
-            outer.into_iter().for_each(Waker::wake);
+        // AcqRel pairs with `forward_to`, which makes the Relaxed load enough, and with `begin_poll`.
+        self.wake_ups.fetch_add(1, Ordering::AcqRel);
+        if self.has_moved.load(Ordering::Relaxed) {
+            let latest = self.latest().clone();
+            latest.into_iter().for_each(Waker::wake);
+        } else {
+            self.first.get().into_iter().for_each(Waker::wake_by_ref);
         }
     }
 }

@@ -17,7 +17,8 @@ use super::threads::NoThread;
 /// The least time between two looks. A large group waits longer, to spend at most a tenth of a core.
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// A waker that is dropped tells nobody, so a group that has gone quiet gets one more look.
+/// A group that has gone quiet gets one more look after this long. A waker that is dropped tells
+/// nobody, and an async task may fall asleep just as a look begins.
 const LAST_LOOK: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -57,9 +58,9 @@ impl Watchdog {
     /// Asks for a look. The caller has just gone to sleep or left the group.
     #[inline]
     pub(super) fn poke(&self) {
-        // SeqCst, as in `run` and `TaskWaker`: either a look that has begun finds the caller asleep,
-        // or the caller finds that it has begun. For a thread, its parker's lock does the same.
-        if self.is_up_to_date.load(Ordering::SeqCst) {
+        // Relaxed, throughout: for a thread, its parker's lock makes sure that a look finds it asleep
+        // or has set the flag. An async task has no such lock, and the last look covers it.
+        if self.is_up_to_date.load(Ordering::Relaxed) {
             self.alert();
         }
     }
@@ -67,7 +68,7 @@ impl Watchdog {
     #[cold]
     pub(super) fn alert(&self) {
         let _state = self.state.lock();
-        self.is_up_to_date.store(false, Ordering::SeqCst);
+        self.is_up_to_date.store(false, Ordering::Relaxed);
         self.changed.notify_one();
     }
 
@@ -85,7 +86,7 @@ impl Watchdog {
 
     fn run(&self, group: &Supervisor) {
         let is_quiet =
-            |state: &mut State| !state.is_over && self.is_up_to_date.load(Ordering::SeqCst);
+            |state: &mut State| !state.is_over && self.is_up_to_date.load(Ordering::Relaxed);
         let (mut pause, mut is_last_look) = (PAUSE, false);
         let mut state = self.state.lock();
         loop {
@@ -94,7 +95,7 @@ impl Watchdog {
             if state.is_over {
                 return;
             }
-            self.is_up_to_date.store(true, Ordering::SeqCst);
+            self.is_up_to_date.store(true, Ordering::Relaxed);
             let (is_sealed, start) = (state.is_sealed, Instant::now());
             parking_lot::MutexGuard::unlocked(&mut state, || look(group, is_sealed));
             pause = PAUSE.max(10 * start.elapsed());
