@@ -71,6 +71,7 @@ macro_rules! stream {
             fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<$item>> {
                 let item = ready!(self.receiving.poll(cx)).ok();
                 if item.is_none() && Control::end_loop(self.receiving.channel(), true) == LoopEnd::Cancel {
+                    cx.waker().wake_by_ref();
                     return Poll::Pending;
                 }
                 self.has_ended = item.is_none();

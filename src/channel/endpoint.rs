@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::observe::Snapshot;
 use super::{Channel, Closing, Notes, Packet, Stats, Status, TryError};
 use crate::error::{Cause, ChannelError};
-use crate::sync::{AtomicUsize, SpinBudget};
+use crate::sync::{AtomicUsize, Ordering, SpinBudget};
 use crate::wait::{
     Direction, LoopEnd, Place, Sleeper, Turn, Wait, WaitKey, Waiter, current_member,
 };
@@ -42,8 +42,10 @@ pub(crate) trait Control {
     /// Whether a loop that has found the channel ended may end; see `Member::end_loop`.
     #[cold]
     fn end_loop(&self, can_pend: bool) -> LoopEnd {
+        // Relaxed: a hint that orders nothing.
+        let is_by_hand = self.handles(Direction::Send).load(Ordering::Relaxed) > 0;
         current_member().map_or(LoopEnd::Finish, |member| {
-            member.end_loop(self.status().id(), can_pend)
+            member.end_loop(self.status().id(), is_by_hand, can_pend)
         })
     }
 

@@ -177,19 +177,25 @@ impl<T: Send + 'static> From<Receiver<T>> for ChannelHolder {
     }
 }
 
-/// The same for an erased receiver.
-impl From<AnyReceiver> for ChannelHolder {
-    fn from(receiver: AnyReceiver) -> Self {
-        Self::join(receiver.0.share())
-    }
-}
-
-/// The same for an erased sender: the holder counts as a receiver too.
-impl From<AnySender> for ChannelHolder {
-    fn from(sender: AnySender) -> Self {
+/// The same for a sender: the holder counts as a receiver too.
+impl<T: Send + 'static> From<Sender<T>> for ChannelHolder {
+    fn from(sender: Sender<T>) -> Self {
         Self::join(sender.0.share())
     }
 }
+
+macro_rules! holder_from {
+    ($($half:ty),*) => {$(
+        /// The same for an erased half.
+        impl From<$half> for ChannelHolder {
+            fn from(half: $half) -> Self {
+                Self::join(half.0.share())
+            }
+        }
+    )*};
+}
+
+holder_from!(AnySender, &AnySender, AnyReceiver, &AnyReceiver);
 
 impl Handle for ChannelHolder {
     type Channel = dyn AnyChannel;

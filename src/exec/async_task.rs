@@ -34,6 +34,9 @@ impl<T, F: Future<Output = Result<T, BoxError>>> Future for AsyncTask<F> {
         let outcome = ready!(Pin::new(driven).poll(cx));
         let result = membership.judge(outcome);
         let result = result.map_err(|_| membership.task.reason_for_no_value());
+        if result.is_err() && membership.task.group.has_failed() {
+            TaskState::current().inspect(|parent| parent.saw_failed_join());
+        }
         self.0 = None;
         Poll::Ready(result)
     }
@@ -95,7 +98,7 @@ impl<T, F: Future<Output = Result<T, BoxError>>> Future for Driven<F> {
         };
         if outer.replace(identity(cx.waker())) != *outer {
             waker.forward_to(cx.waker());
-            // The task that polls this one is waiting for it.
+            // The task that polls this one now waits for it, so it must not hold back its senders.
             TaskState::current().inspect(|parent| parent.escrow.release());
         }
         waker.begin_poll();

@@ -27,17 +27,45 @@ pub(super) enum Trigger {
     #[default]
     None,
     /// The task found a channel closed.
-    Closed {
-        closer: ActorId,
-        /// The channel, if the lack of receivers may be why it mattered.
-        unread: Option<ChannelId>,
-        /// From [`next_serial`].
-        seen_at: u64,
-        /// Whether that was by a failure that the group knew of.
-        by_failure: bool,
-    },
+    Closed(Sighting),
     /// Something that has yet to be reported, such as whatever dropped a task.
     Unreported,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Sighting {
+    pub(super) closer: ActorId,
+    /// The channel, unless the task was receiving: a dropped receiver may be why it closed.
+    pub(super) unread: Option<ChannelId>,
+    /// From [`next_serial`].
+    seen_at: u64,
+    /// Whether it was closed by a failure that the group knew of.
+    pub(super) by_failure: bool,
+    /// Whether a loop read to the end of a channel that was closed by hand.
+    pub(super) was_complete: bool,
+}
+
+impl Sighting {
+    pub(super) fn now(closer: ActorId) -> Self {
+        Self {
+            closer,
+            unread: None,
+            seen_at: next_serial(),
+            by_failure: false,
+            was_complete: false,
+        }
+    }
+
+    /// Whether `suspect` was failing already when the channel was found closed.
+    fn may_follow_from(self, suspect: &Failure) -> bool {
+        let is_earlier = match suspect.trigger {
+            Trigger::None => true,
+            Trigger::Closed(theirs) => theirs.seen_at < self.seen_at,
+            Trigger::Unreported => false,
+        };
+        // A producer that closed its output, and gave up only on hearing of a failure, did no harm.
+        is_earlier && !(self.was_complete && suspect.had_heard_of_another)
+    }
 }
 
 #[derive(Clone)]
@@ -46,6 +74,8 @@ pub(super) struct Failure {
     /// The task that failed, if one did.
     pub(super) task: Option<ActorId>,
     pub(super) trigger: Trigger,
+    /// Whether `Scope::check` had told that task of another failure.
+    pub(super) had_heard_of_another: bool,
 }
 
 impl Failure {
@@ -55,24 +85,16 @@ impl Failure {
             error,
             task: None,
             trigger: Trigger::None,
-        }
-    }
-
-    fn seen_at(&self) -> u64 {
-        match self.trigger {
-            Trigger::Closed { seen_at, .. } => seen_at,
-            Trigger::None | Trigger::Unreported => 0,
+            had_heard_of_another: false,
         }
     }
 
     pub(super) fn echoes_another(&self) -> bool {
-        matches!(
-            self.trigger,
-            Trigger::Closed {
-                by_failure: true,
-                ..
-            } | Trigger::Unreported
-        )
+        match self.trigger {
+            Trigger::None => false,
+            Trigger::Closed(sighting) => sighting.by_failure,
+            Trigger::Unreported => true,
+        }
     }
 }
 
@@ -148,21 +170,13 @@ impl Failures {
         match failure.trigger {
             Trigger::None => None,
             Trigger::Unreported => self.list.iter().find(|it| !it.echoes_another()),
-            Trigger::Closed {
-                closer,
-                unread,
-                seen_at,
-                ..
-            } => {
-                let deserter = unread.and_then(|channel| self.deserters.get(&channel));
-                // A task that failed over something that it saw later was still well back then.
-                let was_failing = |cause: &&Failure| {
-                    cause.seen_at() < seen_at && !matches!(cause.trigger, Trigger::Unreported)
-                };
-                let suspects = iter::once(&closer).chain(deserter);
-                suspects
-                    .filter_map(|&it| self.of_actor(it))
-                    .find(was_failing)
+            Trigger::Closed(sighting) => {
+                let deserter = sighting
+                    .unread
+                    .and_then(|channel| self.deserters.get(&channel));
+                let suspects = iter::once(&sighting.closer).chain(deserter);
+                (suspects.filter_map(|&it| self.of_actor(it)))
+                    .find(|it| sighting.may_follow_from(it))
             }
         }
     }

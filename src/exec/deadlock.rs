@@ -6,12 +6,14 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::GroupError;
+use super::blame::Failure;
 use super::supervisor::Supervisor;
 use super::task_state::{Runner, TaskState};
 use super::tasks::Listed;
 use super::wait::{Deadlock, Target, Wait};
 use crate::channel::Control;
-use crate::wait::Sleeper;
+use crate::wait::{Member, Sleeper};
 use crate::{Blocked, ChannelId, Direction};
 
 /// One sleep of one task. Two are equal only if nothing woke the task in between.
@@ -161,6 +163,11 @@ impl Supervisor {
         };
 
         let sleeps = pass().filter(|sleeps| !sleeps.is_empty())?;
+        if counted().any(|task| task.escrow.is_pending()) {
+            // A destructor waits while a panic unwinds, and the senders that it dropped are yet to go.
+            self.watchdog.alert();
+            return None;
+        }
         let mut survey = Survey::new(self, &tasks);
         let waits = counted()
             .zip(&sleeps)
@@ -179,8 +186,26 @@ impl Supervisor {
                     .operations()
                     .iter()
                     .filter_map(|&(id, _)| self.channels.get(id));
-                channels.for_each(|channel| channel.close());
+                for channel in channels {
+                    match (
+                        self.host.get().filter(|host| host.owns(channel.id())),
+                        &task.name,
+                    ) {
+                        // The enclosing group would take that close for the end of the data.
+                        (Some(_), Some(name)) => {
+                            let error = name.op.annotate(SharedChannel(channel.name.clone()));
+                            self.fail(Failure::outright(GroupError::new(error)));
+                        }
+                        _ => channel.close(),
+                    }
+                }
             }
         }
     }
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this daemon cannot end: it waits without a time limit on channel `{0}` of an enclosing group"
+)]
+struct SharedChannel(Arc<str>);

@@ -124,7 +124,7 @@ impl Error for GroupError {
 /// other tasks have ended.
 ///
 /// A stopped async task is dropped. A thread finds its channels closed, or gets this error from
-/// [`Scope::check`](super::Scope::check), and whatever error it returns after that is no failure.
+/// [`Scope::check`](super::Scope::check), and an error or a panic after that is no failure.
 /// Joining a task that was stopped before it had a value gives this error too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("stopped, because nothing more is needed")]

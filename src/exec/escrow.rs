@@ -76,6 +76,11 @@ impl Escrow {
         senders.map(|(sender, _)| sender).collect()
     }
 
+    /// Whether the alarm has yet to let a sender go.
+    pub(super) fn is_pending(&self) -> bool {
+        (self.ringing.try_lock()).is_none_or(|_not_ringing| !self.held.lock().senders.is_empty())
+    }
+
     #[inline]
     pub(super) fn release(&self) {
         if self.may_hold.load(Ordering::Relaxed) {

@@ -49,7 +49,7 @@ struct Edge {
     active_writers: usize,
     active_readers: usize,
     has_had_enough: bool,
-    /// Whether it closed while it was still written, because its readers had left without a word.
+    /// Whether it closed while it was still written, because its readers had left without calling `enough`.
     was_deserted: bool,
     state: State,
     /// These keep a watched channel from closing when an operator drops its own handle.
@@ -97,7 +97,6 @@ impl Graph {
     pub(super) fn stop_sources(&mut self) {
         self.is_stopping = true;
         (0..self.nodes.len()).for_each(|node| self.stop_if_source(NodeKey(node)));
-        self.changed.extend(0..self.edges.len());
     }
 
     pub(super) fn release(&mut self) {
@@ -217,7 +216,7 @@ impl Graph {
         }
         let edge = &mut self.edges[index];
         let (channel, is_written) = (edge.channel.clone(), edge.active_writers > 0);
-        let is_fed_from_outside = edge.writers.is_empty() && !self.is_stopping;
+        let is_fed_from_outside = edge.writers.is_empty();
         let ending = match edge.state {
             State::Ended => return,
             State::Unneeded if is_written => {
@@ -233,7 +232,7 @@ impl Graph {
                 ));
             }
             State::Open if is_written && !is_deserted => return,
-            // If its readers left without a word, the next send is refused and fails the group.
+            // If its readers left without calling `enough`, the next send is refused and fails the group.
             State::Open => Effect::Close(channel),
         };
         edge.state = State::Ended;

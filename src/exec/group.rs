@@ -60,13 +60,12 @@ impl Group {
     }
 
     /// Declares that only the main block and the tasks use the group's channels. When none of them
-    /// can go on, the group then fails with a [`Deadlock`](super::Deadlock), within 100 ms unless it
-    /// has many thousands of tasks.
+    /// can go on, the group then fails with a [`Deadlock`](super::Deadlock), as a rule within 100 ms.
     ///
     /// That is proved, not timed: everyone sleeps at once, without a time limit, on the group's
     /// channels or in a join. A task that computes, or waits for a lock, a timer, a socket or any other
     /// channel, raises no alarm. Daemons do not count. The check runs on a thread of its own, which
-    /// sleeps while the group is idle, and costs a call that does not wait nothing.
+    /// sleeps while the group is idle, and adds no cost to calls that do not wait.
     ///
     /// A thread that waits only on a spent timer or [`never`](crate::never) is part of a deadlock,
     /// but the group can wake it only if it [watches](Scope::watch) that receiver.

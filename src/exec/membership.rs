@@ -51,7 +51,7 @@ type Running = SmallVec<[Sender<()>; 1]>;
 pub(super) struct Membership {
     pub(super) task: Arc<TaskState>,
     is_judged: bool,
-    /// One for each of its groups, which returns when the last of its own is gone.
+    /// One sender for each group that lists the task. A group returns when all its senders are gone.
     _running: Running,
 }
 
@@ -137,20 +137,18 @@ impl Membership {
 
     /// A daemon's channel ends when the last task does, which may be just before the group notices.
     fn is_excused(&self) -> bool {
-        let (task, history) = (&self.task, *self.task.history.lock());
-        let has_seen_end = matches!(history.trigger, Trigger::Closed { .. });
-        history.has_seen_stop || task.is_daemon && (has_seen_end || task.group.tasks.is_ending())
+        let (task, history) = (&self.task, self.task.history.lock());
+        history.has_seen_stop
+            || task.is_daemon && (history.was_refused || task.group.tasks.is_ending())
     }
 
-    fn fail(&self, error: BoxError, trigger: Trigger) {
+    fn fail(&self, mut error: BoxError, trigger: Trigger) {
         let (task, group) = (&self.task, &self.task.group);
-        let error = match trigger {
-            Trigger::Closed {
-                unread: Some(channel),
-                ..
-            } => group.edges.explain(channel, error),
-            _ => error,
-        };
+        if let Trigger::Closed(sighting) = trigger
+            && let Some(channel) = sighting.unread
+        {
+            error = group.edges.explain(channel, error);
+        }
         let error = match &task.name {
             Some(name) => GroupError::new(name.op.annotate(error)),
             None => GroupError::new(error),
@@ -158,8 +156,11 @@ impl Membership {
         if group.knows(&error) {
             return;
         }
-        if let (Trigger::Closed { closer, .. }, Runner::Thread(_)) = (trigger, &task.runner)
-            && let Some(closer) = group.tasks.get(closer).filter(|it| it.id != task.id)
+        if let (Trigger::Closed(sighting), Runner::Thread(_)) = (trigger, &task.runner)
+            && let Some(closer) = group
+                .tasks
+                .get(sighting.closer)
+                .filter(|it| it.id != task.id)
         {
             let _ = closer.end.recv_timeout(GRACE);
         }
@@ -167,6 +168,7 @@ impl Membership {
             error,
             task: Some(task.id),
             trigger,
+            had_heard_of_another: task.history.lock().has_heard_of_failure,
         };
         if !failure.echoes_another() {
             group.note_deserter(task);

@@ -51,11 +51,15 @@ impl Monitor {
     /// group can still succeed. It returns at once, and may come before the group runs.
     ///
     /// The sources are the [declared](super::Scope::declare) operators that read no channel. Their
-    /// outputs close as if they had succeeded; see [`Stopped`](super::Stopped) for what they see. A
-    /// declared input that no declared operator writes closes too. Any other task can ask
-    /// [`Scope::is_stopping`](super::Scope::is_stopping).
+    /// outputs close as if they had succeeded; see [`Stopped`](super::Stopped) for what they see.
+    /// Any other source must ask [`is_stopping`](Self::is_stopping), and close its output by hand.
     pub fn stop(&self) {
         self.0.edges.stop_sources(self.0.id);
+    }
+
+    /// Whether [`stop`](Self::stop) has been called.
+    pub fn is_stopping(&self) -> bool {
+        self.0.edges.graph().is_stopping()
     }
 
     /// Fails the group with `cause`, unless it has failed or returned.

@@ -115,6 +115,14 @@ impl From<&str> for Op {
     }
 }
 
+impl From<String> for Op {
+    /// The same as [`Op::new`].
+    #[track_caller]
+    fn from(kind: String) -> Self {
+        Self::new(kind)
+    }
+}
+
 impl From<&Op> for Op {
     fn from(op: &Op) -> Self {
         op.clone()

@@ -167,7 +167,8 @@ impl<'scope> Scope<'scope, '_> {
     /// It does not count in the proof of a deadlock, so in a sealed group no task may depend on it.
     /// Once the main block and all other tasks have ended, [`check`](Self::check) fails for it, and a
     /// channel of the group that it waits on without a time limit is closed. The error that it
-    /// returns then, or after it has found a channel closed, is no failure.
+    /// returns then, or after a send or receive has found its channel closed, is no failure. A task
+    /// that it starts is an ordinary one, which the group waits for.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -251,7 +252,7 @@ impl<'scope> Scope<'scope, '_> {
 
     /// Makes a channel that is not in the registry one of the group's, under `name`.
     ///
-    /// Pass a clone of its receiver, of its holder or of an erased half. The group keeps only a weak
+    /// Pass a clone of any of its handles. The group keeps only a weak
     /// handle, so the channel still closes when its last sender goes, which a registry's channels do not.
     ///
     /// A task that fails drops its senders first, which must not look like the end of the input. So a
@@ -284,7 +285,12 @@ impl<'scope> Scope<'scope, '_> {
     /// The group's error, if it has failed. [`Stopped`] if the calling task is no longer needed.
     pub fn check(self) -> Result<(), GroupError> {
         let group = self.group();
-        group.check()?;
+        if let Err(error) = group.check() {
+            // A destructor that asks while a panic unwinds does not make that panic a consequence.
+            let task = TaskState::current().filter(|_| !thread::panicking());
+            task.inspect(|task| task.history.lock().has_heard_of_failure = true);
+            return Err(error);
+        }
         match TaskState::current() {
             Some(task) if task.is_stopped() => task.history.lock().has_seen_stop = true,
             task if group.tasks.is_ending() && task.as_ref().is_none_or(|task| task.is_daemon) => {}

@@ -1,12 +1,12 @@
 //! What the tasks, the main block and the monitors of one group share, and how a failure spreads.
 
-use std::iter;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
+use std::{iter, mem};
 
 use parking_lot::Mutex;
 
-use super::blame::{Failure, Failures, Trigger, next_serial};
+use super::blame::{Failure, Failures, Sighting, Trigger, next_serial};
 use super::channel_set::{Aborted, ChannelSet};
 use super::edges::Edges;
 use super::escrow::Escrow;
@@ -24,7 +24,7 @@ pub(super) struct Supervisor {
     pub(super) watchdog: Watchdog,
     /// The task of an enclosing group that runs this one.
     pub(super) host: OnceLock<Arc<TaskState>>,
-    /// The senders of a nested group that has failed, until its host can answer for them.
+    /// The senders that a failed nested group has dropped, held back until its host succeeds or fails.
     pub(super) orphans: Arc<Escrow>,
     /// The figures as they stood when the group returned.
     pub(super) last_report: OnceLock<Report>,
@@ -138,7 +138,7 @@ impl Supervisor {
 
     /// Notes the receivers that a task has dropped, before it reports its failure.
     pub(super) fn note_deserter(&self, task: &TaskState) {
-        let channels = task.dropped_receivers.lock();
+        let channels = mem::take(&mut task.history.lock().dropped_receivers);
         for group in self.and_enclosing() {
             group
                 .verdict
@@ -152,21 +152,10 @@ impl Supervisor {
     pub(super) fn fail_by_channel(&self, aborted: Aborted) {
         let trigger = match aborted.is_by_panic() {
             true => Trigger::Unreported,
-            false => Trigger::Closed {
-                closer: aborted.closer,
-                unread: None,
-                seen_at: next_serial(),
-                by_failure: false,
-            },
+            false => Trigger::Closed(Sighting::now(aborted.closer)),
         };
-        self.record(
-            Failure {
-                error: GroupError::new(aborted),
-                task: None,
-                trigger,
-            },
-            false,
-        );
+        let failure = Failure::outright(GroupError::new(aborted));
+        self.record(Failure { trigger, ..failure }, false);
     }
 
     /// The same for a cause that no task has come across.

@@ -8,7 +8,7 @@ use std::{iter, panic, thread};
 
 use parking_lot::Mutex;
 
-use super::blame::{Trigger, next_serial};
+use super::blame::{Sighting, Trigger, next_serial};
 use super::channel_set::NamedChannel;
 use super::escrow::Escrow;
 use super::graph::NodeKey;
@@ -49,17 +49,23 @@ pub(super) struct TaskState {
     _keeps_end_open: Sender<()>,
     is_stopped: AtomicBool,
     pub(super) history: Mutex<History>,
-    /// The watched channels of which it has dropped a receiver.
-    pub(super) dropped_receivers: Mutex<HashSet<ChannelId>>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct History {
     pub(super) trigger: Trigger,
     /// Whether it has learnt that it was stopped, so that its error is no failure.
     pub(super) has_seen_stop: bool,
     /// Whether it has dropped a handle of one of the group's channels.
     pub(super) has_dropped_handle: bool,
+    /// Whether `Scope::check` has told it of a failure.
+    pub(super) has_heard_of_failure: bool,
+    /// Whether the trigger was the error of a send or a receive.
+    pub(super) was_refused: bool,
+    /// The watched channels of which it has dropped a receiver.
+    pub(super) dropped_receivers: HashSet<ChannelId>,
+    /// The channels whose loops have been cancelled.
+    cancelled_on: HashSet<ChannelId>,
 }
 
 impl TaskState {
@@ -82,7 +88,6 @@ impl TaskState {
             _keeps_end_open,
             is_stopped: AtomicBool::new(false),
             history: Mutex::default(),
-            dropped_receivers: Mutex::default(),
         })
     }
 
@@ -122,19 +127,8 @@ impl TaskState {
     /// Notes that a join has told the task of a failure, which its own can then not have caused.
     pub(super) fn saw_failed_join(&self) {
         let trigger = &mut self.history.lock().trigger;
-        if !matches!(
-            trigger,
-            Trigger::Closed {
-                by_failure: true,
-                ..
-            }
-        ) {
-            *trigger = Trigger::Closed {
-                closer: JOINED,
-                unread: None,
-                seen_at: next_serial(),
-                by_failure: false,
-            };
+        if !matches!(trigger, Trigger::Closed(sighting) if sighting.by_failure) {
+            *trigger = Trigger::Closed(Sighting::now(JOINED));
         }
     }
 
@@ -181,7 +175,9 @@ impl TaskState {
             (task.node.get())
                 .is_some_and(|&node| task.group.edges.graph().joins(node, ending.channel))
         };
-        if aborted.is_by_stop() && and_hosts.any(is_declared) {
+        // Anybody may be told that a value is not needed. An undeclared reader would be cut short.
+        let is_sending = ending.direction == Some(Direction::Send);
+        if aborted.is_by_stop() && (is_sending || and_hosts.any(is_declared)) {
             return false;
         } else if ending.direction.is_some() && !group.has_failed() {
             group.fail_by_channel(aborted);
@@ -201,7 +197,7 @@ impl Member for TaskState {
         match side {
             _ if named.is_registered() => {}
             Direction::Send => self.escrow.hold(named.channel.clone()),
-            Direction::Recv => _ = self.dropped_receivers.lock().insert(channel),
+            Direction::Recv => _ = self.history.lock().dropped_receivers.insert(channel),
         }
     }
 
@@ -219,12 +215,11 @@ impl Member for TaskState {
         let by_failure = ending.has_cause && self.meet_cause(&ending);
         let is_by_stop = self.is_stopped() && self.find(ending.channel).is_some();
         let mut history = self.history.lock();
-        history.trigger = Trigger::Closed {
-            closer: ending.closer,
-            unread: (ending.direction != Some(Direction::Recv)).then_some(ending.channel),
-            seen_at: next_serial(),
-            by_failure,
-        };
+        let mut sighting = Sighting::now(ending.closer);
+        sighting.unread = (ending.direction != Some(Direction::Recv)).then_some(ending.channel);
+        sighting.by_failure = by_failure;
+        history.trigger = Trigger::Closed(sighting);
+        history.was_refused = ending.direction.is_some();
         history.has_seen_stop |= is_by_stop;
     }
 
@@ -232,17 +227,31 @@ impl Member for TaskState {
         self.find(channel).is_some()
     }
 
-    fn end_loop(&self, channel: ChannelId, can_pend: bool) -> LoopEnd {
+    fn end_loop(&self, channel: ChannelId, is_by_hand: bool, can_pend: bool) -> LoopEnd {
         // The receive before this has failed the group if the cause was a failure.
         let is_cut_short = self.find(channel).is_some_and(|(group, named)| {
             (group.has_failed() || self.is_stopped()) && named.channel.cause().is_some()
         });
-        if is_cut_short && can_pend && matches!(self.runner, Runner::Future(_)) {
-            return LoopEnd::Cancel;
-        } else if is_cut_short && cfg!(panic = "unwind") && !thread::panicking() {
+        let mut history = self.history.lock();
+        if !is_cut_short {
+            history.was_refused = false;
+            if let Trigger::Closed(sighting) = &mut history.trigger {
+                sighting.was_complete = is_by_hand;
+            }
+            return LoopEnd::Finish;
+        }
+        // A stream that is polled again is under a `block_on`, which would keep the poll from returning.
+        let can_pend = can_pend && matches!(self.runner, Runner::Future(_));
+        let is_first_time = history.cancelled_on.insert(channel);
+        drop(history);
+        if !(can_pend && is_first_time) && cfg!(panic = "unwind") && !thread::panicking() {
             panic::resume_unwind(Box::new(Cancellation));
         }
-        LoopEnd::Finish
+        if can_pend {
+            LoopEnd::Cancel
+        } else {
+            LoopEnd::Finish
+        }
     }
 
     fn before_blocking(&self) {

@@ -8,7 +8,7 @@ use std::task::{Wake, Waker};
 
 const AWAKE: u64 = 0;
 
-/// Only the task itself writes here, so a poll needs no atomic exchange.
+/// Only the polling thread writes the three counters below, so a poll needs no atomic exchange.
 pub(super) struct TaskWaker {
     shared: Arc<Shared>,
     waker: Waker,

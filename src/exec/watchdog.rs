@@ -1,6 +1,7 @@
 //! The thread that looks for a deadlock in a sealed group, and that frees blocked daemons at the end.
 //!
-//! Only a task that goes to sleep or ends can complete a deadlock, so it looks only after that.
+//! Only a task that goes to sleep or ends can complete a deadlock, so it checks only after that.
+//! One such check is called a *look*.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -95,7 +96,7 @@ impl Watchdog {
             if state.is_over {
                 return;
             }
-            self.is_up_to_date.store(true, Ordering::Relaxed);
+            is_last_look &= self.is_up_to_date.swap(true, Ordering::Relaxed);
             let (is_sealed, start) = (state.is_sealed, Instant::now());
             parking_lot::MutexGuard::unlocked(&mut state, || look(group, is_sealed));
             pause = PAUSE.max(10 * start.elapsed());

@@ -41,12 +41,14 @@ pub(crate) trait Member: Any + Send + Sync {
 
     fn saw_closed(&self, ending: Ending);
 
-    /// Whether the channel is one of its groups'.
+    /// Whether the channel belongs to the task's group, or to one around it.
     fn owns(&self, channel: ChannelId) -> bool;
 
-    /// An iterator or a stream has found its channel closed and drained. To cancel a thread, this
-    /// unwinds. A task is cancelled once its poll returns, if `can_pend`.
-    fn end_loop(&self, channel: ChannelId, can_pend: bool) -> LoopEnd;
+    /// An iterator or a stream has found its channel drained, and closed by hand or else with its
+    /// last sender. To cancel a thread, this
+    /// unwinds. An async task is instead cancelled when its poll returns, if the caller can return
+    /// `Pending`.
+    fn end_loop(&self, channel: ChannelId, is_by_hand: bool, can_pend: bool) -> LoopEnd;
 
     /// A blocking call is about to register.
     fn before_blocking(&self);
@@ -79,7 +81,7 @@ fn clone_member() -> Option<Arc<dyn Member>> {
     clone
 }
 
-/// Runs `code` in the name of `actor`, and as `member` if there is one, which it only borrows.
+/// Runs `code` with `actor` and `member` as this thread's current ones, and then puts both back.
 #[inline]
 pub(crate) fn act_as<R>(
     actor: ActorId,

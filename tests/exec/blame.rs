@@ -368,3 +368,35 @@ fn the_blame_passes_to_a_consumer_whose_receiver_was_not_the_last_to_go() {
     });
     assert_boom(outcome, "culprit");
 }
+
+#[test]
+fn a_producer_that_gives_up_on_hearing_of_the_failure_is_not_blamed() {
+    let outcome = Group::new(&Registry::new()).run(|scope| {
+        let (tx, rx) = bounded::<u8>(0);
+        scope.go::<()>("produce", move || {
+            tx.close();
+            wait_until(|| scope.check().is_err());
+            Err("cancelled".into())
+        });
+        scope.go::<()>("store", move || {
+            rx.iter().count();
+            Err(Boom.into())
+        });
+        Ok(())
+    });
+    assert_boom(outcome, "store");
+}
+
+#[test]
+fn a_task_that_rewords_the_error_of_one_that_it_awaits_is_not_blamed() {
+    let outcome = crate::support::run_async::<(), _>(&Registry::new(), async |scope| {
+        let (tx, rx) = bounded::<u8>(0);
+        tx.close();
+        let store = scope.task::<(), _>("store".to_owned(), async move {
+            assert!(rx.recv_async().await.is_err());
+            Err(Boom.into())
+        });
+        store.await.map_err(|_| "storing failed".into())
+    });
+    assert_boom(outcome, "store");
+}

@@ -80,3 +80,37 @@ fn a_heartbeat_hides_no_deadlock() {
         ["the main block waits to receive from channel `a`"]
     );
 }
+
+#[test]
+fn a_daemon_that_fails_after_its_loop_has_ended_fails_the_group() {
+    let registry = registry_of(&["a"], 0);
+    let outcome = Group::new(&registry).run(|scope| {
+        let log = registry.receiver::<u32>("a")?;
+        log.close();
+        scope.daemon("log", move || {
+            log.iter().count();
+            Err(Boom.into())
+        });
+        wait_until(|| scope.check().is_err());
+        Ok(())
+    });
+    assert_boom(outcome, "log");
+}
+
+#[test]
+fn a_nested_daemon_does_not_end_the_input_of_the_enclosing_group() {
+    let registry = registry_of(&["a"], 0);
+    let a = registry.get("a").unwrap();
+    let outcome = Group::new(&registry).run(|_| {
+        Ok(Group::new(&registry).run(|inner| {
+            inner.daemon("listen", || Ok(a.recv::<u32>().map(drop)?));
+            Ok(())
+        })?)
+    });
+    let error = outcome.unwrap_err().to_string();
+    assert!(
+        error.contains("channel `a` of an enclosing group"),
+        "{error}"
+    );
+    assert!(a.cause().is_some());
+}

@@ -211,3 +211,14 @@ fn a_channel_that_nobody_needs_any_more_is_no_bottleneck() {
     outcome.unwrap();
     assert!(monitor.report().bottleneck().is_none());
 }
+
+#[test]
+fn an_undeclared_producer_may_handle_the_refusal() {
+    let (registry, consumer) = (registry_of(&["a"], 0), Op::new("take").reads("a"));
+    let outcome = Group::new(&registry).run(|scope| {
+        scope.declare([&consumer])?;
+        scope.go(&consumer, || Ok(exec::enough("a")?));
+        Ok(registry.sender::<u32>("a")?.send(1).is_err())
+    });
+    assert!(outcome.unwrap());
+}

@@ -227,3 +227,20 @@ fn either_erased_half_can_be_watched_and_is_not_kept() {
         assert_eq!((outcome.is_err(), rows), (fails, (!fails).then(|| vec![7])));
     }
 }
+
+#[cfg(feature = "futures")]
+#[test]
+fn a_stream_under_block_on_inside_an_async_task_is_cancelled_too() {
+    let outcome = Group::new(&Registry::new()).run(|scope| {
+        let (tx, rx) = Link::Watched.open((&Registry::new(), scope), "a", 0);
+        crate::support::spawn::<()>(scope, "count", async move {
+            let count = futures::StreamExt::count(rx.into_stream());
+            tokio::task::block_in_place(|| futures::executor::block_on(count));
+            unreachable!("the input was cut short")
+        });
+        wait_until(|| tx.stats().waiting_receivers == 1);
+        Err::<(), _>(Boom.into())
+    });
+    let error = outcome.unwrap_err();
+    assert!(error.downcast_ref::<Boom>().is_some() && error.others().is_empty());
+}

@@ -196,3 +196,20 @@ fn a_task_that_catches_a_panic_which_dropped_a_sender_succeeds() {
         assert_eq!(outcome.unwrap(), [7]);
     }
 }
+
+#[test]
+fn a_destructor_that_waits_for_the_consumer_of_a_panicking_task_is_no_deadlock() {
+    let outcome = Group::new(&Registry::new()).sealed().run(|scope| {
+        let ((jobs, queue), (done, all_done)) = (bounded::<u8>(0), bounded::<()>(0));
+        scope.watch("jobs", jobs.clone());
+        scope.watch("done", done.clone());
+        scope.go::<()>("crash", move || {
+            let _dropped_last = OnDrop(|| _ = all_done.recv());
+            let _dropped_first = jobs;
+            panic_quietly("index out of range")
+        });
+        queue.iter().count();
+        Ok(done.send(())?)
+    });
+    assert_eq!(blamed(&outcome.unwrap_err()), "crash");
+}

@@ -64,18 +64,24 @@ fn a_stop_between_two_declarations_fails_nothing() {
 }
 
 #[test]
-fn an_input_that_is_fed_from_outside_closes_and_drains() {
-    let (registry, sink) = (registry_of(&["a"], 4), Op::new("sum").reads("a"));
-    let (group, a) = (Group::new(&registry), registry.get("a").unwrap());
-    let monitor = group.monitor();
-    a.send_many(&mut vec![1_u32, 2, 3]).unwrap();
+fn an_undeclared_source_of_a_declared_consumer_loses_nothing() {
+    let (registry, sink) = (registry_of(&["a"], 0), Op::new("count").reads("a"));
+    let (group, a) = (Group::new(&registry), &registry.get("a").unwrap());
+    let monitor = &group.monitor();
     let outcome = group.run(|scope| {
         scope.declare([&sink])?;
-        let sum = scope.go(&sink, || Ok(a.receiver::<u32>()?.iter().sum::<u32>()));
+        scope.go("feed", || {
+            while !monitor.is_stopping() {
+                a.send(1_u32)?;
+            }
+            Ok(a.close())
+        });
+        wait_until(|| a.stats().waiting_senders == 1);
         monitor.stop();
-        Ok(sum.join()?)
+        let count = scope.go(&sink, || Ok(a.receiver::<u32>()?.iter().count()));
+        Ok(count.join()?)
     });
-    assert_eq!(outcome.unwrap(), 6);
+    assert_eq!(outcome.unwrap(), 1);
 }
 
 #[test]
