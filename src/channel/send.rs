@@ -165,7 +165,7 @@ impl<T> Channel<T> {
                 let (room, vacant) = state.buffer.room(self.status.unreserved());
                 let share = room.saturating_sub(state.waiters.queued(Send));
                 if share == 0 || !self.status.is_open_buffer() {
-                    return self.unlock(state);
+                    return;
                 } else if vacant == 0 {
                     self.grow(state);
                     continue;

@@ -125,11 +125,13 @@ impl Status {
     }
 
     pub(super) fn has_cause(&self) -> bool {
-        self.has_cause.load(Ordering::Acquire)
+        // Relaxed, here and below: the cause itself is read under its lock, and a flag that was set
+        // before a close is ordered by `is_closed`.
+        self.has_cause.load(Ordering::Relaxed)
     }
 
     pub(super) fn set_has_cause(&self) {
-        self.has_cause.store(true, Ordering::Release);
+        self.has_cause.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn closer(&self) -> u64 {

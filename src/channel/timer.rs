@@ -91,7 +91,7 @@ impl<T> Channel<T> {
             },
             _ => return state,
         }
-        state.waiters.announce(Recv);
+        // The observers need no news: none sleeps past the due time; see `next_try`.
         self.counts.pushed.add(1);
         self.unlock(state);
         self.state.lock()
