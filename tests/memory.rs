@@ -433,23 +433,44 @@ fn cancelled_waiters_do_not_pile_up() {
     }
 }
 
+/// Many futures that are all waiting.
+fn crowd_of<F: Future + Unpin>(start: impl FnMut() -> F) -> Vec<F> {
+    let mut crowd = Vec::from_iter(std::iter::repeat_with(start).take(20_000));
+    for future in &mut crowd {
+        assert!(poll(std::pin::Pin::new(future)).is_pending());
+    }
+    crowd
+}
+
 #[test]
 fn a_crowd_of_waiters_leaves_little_behind() {
     for capacity in [0, 1] {
         let (_tx, rx) = bounded::<u64>(capacity);
-        let ((), bytes) = kept(|| {
-            let mut crowd = Vec::from_iter((0..20_000).map(|_| rx.recv_async()));
-            assert!(
-                crowd
-                    .iter_mut()
-                    .all(|receive| poll(std::pin::Pin::new(receive)).is_pending())
-            );
-        });
+        let ((), bytes) = kept(|| drop(crowd_of(|| rx.recv_async())));
         assert!(
             bytes <= 64 * KIB,
             "{bytes} bytes kept at capacity {capacity}"
         );
     }
+}
+
+#[test]
+fn a_crowd_that_is_served_leaves_little_behind() {
+    let (tx, rx) = bounded::<u64>(1);
+    let ((), bytes) = kept(|| {
+        for receive in crowd_of(|| rx.recv_async()) {
+            tx.send(1).unwrap();
+            assert_eq!(ready(receive), Ok(1));
+        }
+    });
+    assert!(bytes <= 64 * KIB, "{bytes} bytes kept");
+}
+
+#[test]
+fn a_crowd_that_waited_for_the_close_leaves_little_behind() {
+    let (tx, _rx) = bounded::<u64>(1);
+    let ((), bytes) = kept(|| drop(crowd_of(|| tx.closed_async())));
+    assert!(bytes <= 64 * KIB, "{bytes} bytes kept");
 }
 
 #[test]

@@ -4,8 +4,9 @@
 //! So sleeps are measured by the system's coarse clock, which ticks every few milliseconds. A short
 //! sleep then counts as nothing or as a whole tick, and many add up to the right total.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
+
+use crate::sync::{AtomicU64, Ordering};
 
 /// A unit is 2⁻²⁰ s, about a microsecond.
 const UNIT_BITS: u32 = 20;
@@ -15,7 +16,7 @@ pub(super) struct WaitTime {
     /// The sum of the times at which sleeps ended, less those at which they began. It wraps, and is
     /// written only under the channel's lock.
     balance: AtomicU64,
-    spun_nanos: AtomicU64,
+    spun_nanos: std::sync::atomic::AtomicU64,
 }
 
 impl WaitTime {
@@ -51,7 +52,7 @@ impl WaitTime {
     }
 }
 
-#[cfg(not(target_family = "wasm"))]
+#[cfg(not(any(target_family = "wasm", anychan_loom)))]
 #[inline]
 fn coarse_now() -> u64 {
     // Its ticks are seconds in 32.32 fixed point.
@@ -62,4 +63,10 @@ fn coarse_now() -> u64 {
 #[cfg(target_family = "wasm")]
 fn coarse_now() -> u64 {
     0
+}
+
+/// loom's executions must repeat exactly, so its clock stands still, at about twelve days.
+#[cfg(anychan_loom)]
+fn coarse_now() -> u64 {
+    1 << (20 + UNIT_BITS)
 }

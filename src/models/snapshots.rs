@@ -1,10 +1,15 @@
 //! `len`, `stats` and their kin take no lock, yet never show half of a call.
 
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
 
 use super::harness::Search::{Full, Pruned};
-use super::harness::{Ends, Storage, check, check_race, spawn};
+use super::harness::{Ends, Storage, check, check_race, pending, spawn, spawn_owning};
 use super::persistent::persistent_send;
+use crate::channel::{Arm, Channel, Closing, Control, Leftovers, RecvCall};
+use crate::wait::{ArmRef, Direction, Kind, Operation, Selector, Waiter};
 use crate::{Selected, bounded};
 
 #[test]
@@ -114,4 +119,61 @@ fn a_persistent_arm_knows_of_room_that_a_snapshot_has_shown() {
             has_room
         });
     }
+}
+
+#[test]
+fn a_channel_that_shows_the_cause_of_an_abort_has_no_value_left() {
+    check_race(Pruned(3), || {
+        let channel = Storage::Queue.holding(2, &[1]);
+        let aborter = spawn(&channel, |(tx, _)| tx.abort("stop"));
+        let has_cause = channel.1.cause().is_some();
+        assert!(!has_cause || channel.1.try_recv().is_err());
+        assert!(aborter.join());
+        has_cause
+    });
+}
+
+/// A balance and a count of sleepers from two instants would be off by the clock's whole reading.
+#[test]
+fn a_wait_time_does_not_mix_two_instants() {
+    for is_stream in [false, true] {
+        check_race(Full(1), move || {
+            let (tx, mut rx) = bounded::<u8>(1);
+            let sleeper = spawn_owning(move || {
+                pending(Box::pin(async move {
+                    match is_stream {
+                        true => poll_fn(|cx| rx.poll_recv(cx)).await,
+                        false => rx.recv_async().await,
+                    }
+                }))
+            });
+            let stats = tx.stats();
+            assert!(stats.recv_wait < Duration::from_secs(3600));
+            drop(sleeper.join());
+            stats.waiting_receivers == 1
+        });
+    }
+}
+
+/// A send could complete throughout: first with a thread that sleeps in a long select, and then by
+/// failing.
+#[test]
+fn a_rendezvous_never_looks_idle_while_a_close_wakes_its_observer() {
+    check(Full(2), || {
+        let channel = Arc::new(Channel::<u8>::open(Some(0)));
+        let (selector, waker) = (Selector::obtain(), Waker::noop());
+        selector.open(waker, true);
+        let mut receive = RecvCall::new(&*channel.1, None);
+        receive.register_waiter(Waiter {
+            waker,
+            kind: Kind::Persistent,
+            arm: Some(&ArmRef { selector, index: 0 }),
+        });
+        let closer = spawn(&channel, |(tx, _)| {
+            Control::close(&**tx, Closing::quietly(Leftovers::Keep))
+        });
+        assert_eq!(Control::version(&*channel.0, Direction::Send, 0), None);
+        assert!(closer.join());
+        receive.cancel();
+    });
 }

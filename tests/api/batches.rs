@@ -110,3 +110,16 @@ fn recv_many_appends() {
     assert_eq!(holder.recv_any_many(&mut erased, 9).unwrap(), 2);
     assert!(erased.len() == 3 && erased[0].is::<&str>());
 }
+
+#[test]
+fn a_send_after_a_short_batch_wakes_the_next_receiver() {
+    let (tx, rx) = anychan::bounded(64);
+    // The buffer outgrows its inline slots.
+    tx.send_many(&mut vec![0; 32]).unwrap();
+    assert_eq!(rx.try_iter().count(), 32);
+    let [first, second] = [(); 2].map(|()| Task::waiting(rx.recv_async()));
+    tx.send_many(&mut vec![1]).unwrap();
+    tx.send(2).unwrap();
+    assert!(first.is_woken() && second.is_woken());
+    assert_eq!([first.finish(), second.finish()], [Ok(1), Ok(2)]);
+}

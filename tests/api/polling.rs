@@ -168,3 +168,17 @@ fn a_value_wakes_only_one_of_the_waiting_receives() {
         [true, false, false]
     );
 }
+
+#[test]
+fn a_pending_poll_is_woken_for_a_value_that_evicts_another() {
+    let (tx, rx) = anychan::bounded(1);
+    let mut polled = rx.clone();
+    let first_in_line = Task::waiting(rx.recv_async());
+    let mut poll = Task::waiting(std::future::poll_fn(|cx| polled.poll_recv(cx)));
+    tx.send(1).unwrap();
+    // The value is set aside, so the poll goes back to sleep.
+    assert!(poll.poll().is_pending() && !poll.is_woken());
+    assert_eq!(tx.force_send(2), Ok(Some(1)));
+    assert!(poll.is_woken());
+    assert_eq!(first_in_line.finish(), Ok(2));
+}

@@ -56,3 +56,20 @@ fn an_arm_is_woken_for_a_value_that_a_sleeping_thread_gets() {
         assert!(thread.join() && select.is_woken());
     }
 }
+
+/// `try_send` leaves no offer on an unbuffered channel, but hands its value straight to the thread.
+#[test]
+fn an_arm_is_woken_by_the_call_that_hands_a_thread_its_value() {
+    let wide = interfaces_where(|it| it.is_async && it.call == Call::WideSelect);
+    // The thread would wake the select too, if it ran before the check. So there are several rounds.
+    for (interface, _round) in wide.with(0..10) {
+        let turnstile = Turnstile::new(Recv, 0);
+        let mut select = turnstile.task(Route::Call(interface), 1, || ());
+        poll(&mut select);
+        let thread = spawn(turnstile.blocking_call(Interface::all()[0]));
+        wait_until("both wait", || turnstile.waiting() == 2);
+        turnstile.tx.try_send(0).unwrap();
+        assert!(select.is_woken());
+        assert!(thread.join());
+    }
+}
