@@ -200,6 +200,12 @@ where
         self.slot.with_value(spin) && self.conclude(Ok(())) || self.try_complete(Turn::InOrder)
     }
 
+    #[inline]
+    fn meet_partners(&self) -> Option<&SpinRecord> {
+        self.spin_record().note_thread();
+        Some(self.partners_record())
+    }
+
     fn note_spin(&self, duration: Duration) {
         self.status().wait_times[Self::DIRECTION as usize].add_spin(duration);
     }
@@ -272,9 +278,15 @@ where
         &self.status().spins[Self::DIRECTION as usize]
     }
 
+    #[inline(always)]
+    fn partners_record(&self) -> &SpinRecord {
+        &self.status().spins[Self::DIRECTION.opposite() as usize]
+    }
+
     #[inline(never)]
     fn spin_and_record(&mut self) -> bool {
-        let mut budget = SpinBudget::for_poll();
+        let mut budget =
+            SpinBudget::for_poll(self.spin_record().begin_spin(self.partners_record()));
         let has_paid = self.spin(&mut budget);
         budget.spent().inspect(|&spent| self.note_spin(spent));
         self.spin_record().note(has_paid);

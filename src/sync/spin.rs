@@ -2,12 +2,13 @@
 //! as long on some processors as on others.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::tuning::{
-    LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_IN_POLL,
-    TOLERATED_MISSES, YIELDS,
+    COST_OF_A_MISS, FIRST_TRIAL, LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, LONGEST_TRIAL_INTERVAL,
+    MOST_CREDIT, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_FOR_THREAD, SPIN_IN_POLL, TOLERATED_MISSES,
+    YIELDS,
 };
 use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
 
@@ -48,8 +49,12 @@ pub(crate) struct SpinBudget {
 }
 
 impl SpinBudget {
+    /// `is_expected` says that the partner is spinning too, whatever came of this thread's last waits.
     #[inline]
-    pub(crate) fn new(deadline: Option<Instant>) -> Self {
+    pub(crate) fn new(deadline: Option<Instant>, is_expected: bool) -> Self {
+        if is_expected {
+            MISSES.with(|misses| misses.set(0));
+        }
         let count = |waits: &Cell<u32>| waits.replace(waits.get().wrapping_add(1));
         let misses = MISSES.with(count);
         let is_worth_trying =
@@ -67,9 +72,9 @@ impl SpinBudget {
     }
 
     /// A poll never yields its thread.
-    pub(crate) fn for_poll() -> Self {
+    pub(crate) fn for_poll(spin: Duration) -> Self {
         Self {
-            spin: Some(SPIN_IN_POLL),
+            spin: Some(spin),
             started: None,
             yields: 0,
             deadline: None,
@@ -143,14 +148,11 @@ pub(crate) struct SpinRecord {
     /// The waits that followed a wake-up from another thread.
     waits: AtomicU16,
     credit: AtomicU8,
+    /// Whether a thread has waited on this side.
+    has_threads: AtomicBool,
 }
 
 impl SpinRecord {
-    const FIRST_TRY: u16 = 32;
-    const LONGEST_INTERVAL: u16 = 4096;
-    const MOST_CREDIT: u8 = 64;
-    const COST_OF_A_MISS: u8 = 8;
-
     #[inline]
     pub(crate) fn is_paying(&self) -> bool {
         self.credit.load(Ordering::Relaxed) > 0
@@ -168,25 +170,41 @@ impl SpinRecord {
             || ![0, thread_tag()].contains(&self.waker.load(Ordering::Relaxed)) && {
                 let waits = self.waits.load(Ordering::Relaxed).wrapping_add(1);
                 self.waits.store(waits, Ordering::Relaxed);
-                waits.is_multiple_of(Self::FIRST_TRY)
-                    && (waits.is_power_of_two() || waits.is_multiple_of(Self::LONGEST_INTERVAL))
+                waits.is_multiple_of(FIRST_TRIAL)
+                    && (waits.is_power_of_two() || waits.is_multiple_of(LONGEST_TRIAL_INTERVAL))
             }
+    }
+
+    /// How long the spin that `should_spin` has asked for may take.
+    ///
+    /// A thread and a task that both sleep keep each other asleep: each gives up before the other has
+    /// woken. So a trial outlasts the wake-up of a thread, and tells it in advance to spin too.
+    pub(crate) fn begin_spin(&self, partners: &Self) -> Duration {
+        if self.is_paying() || !partners.has_threads.load(Ordering::Relaxed) {
+            return SPIN_IN_POLL;
+        }
+        self.credit.store(COST_OF_A_MISS, Ordering::Relaxed);
+        SPIN_FOR_THREAD
+    }
+
+    #[inline]
+    pub(crate) fn note_thread(&self) {
+        if !self.has_threads.load(Ordering::Relaxed) {
+            self.has_threads.store(true, Ordering::Relaxed);
+        }
     }
 
     #[inline]
     pub(crate) fn note(&self, has_paid: bool) {
         match self.credit.load(Ordering::Relaxed) {
-            Self::MOST_CREDIT if has_paid => {}
+            MOST_CREDIT if has_paid => {}
             credit if has_paid => {
                 self.credit.store(credit + 1, Ordering::Relaxed);
-                if credit + 1 == Self::MOST_CREDIT {
+                if credit + 1 == MOST_CREDIT {
                     self.waits.store(0, Ordering::Relaxed);
                 }
             }
-            credit => (self.credit).store(
-                credit.saturating_sub(Self::COST_OF_A_MISS),
-                Ordering::Relaxed,
-            ),
+            credit => (self.credit).store(credit.saturating_sub(COST_OF_A_MISS), Ordering::Relaxed),
         }
     }
 }

@@ -24,6 +24,20 @@ pub(crate) const RETRY_INTERVAL: u32 = 64;
 /// Without it, a value between a thread and a task at capacity 0 or 1 takes 8 µs instead of 0.3.
 pub(crate) const SPIN_IN_POLL: Duration = Duration::from_nanos(1500);
 
+/// A channel's tasks first try spinning after this many wake-ups from other threads. The interval
+/// then doubles, up to the second number.
+pub(crate) const FIRST_TRIAL: u16 = 32;
+pub(crate) const LONGEST_TRIAL_INTERVAL: u16 = 4096;
+
+/// They go on while they have credit. A spin that succeeds earns one, up to the first number, and
+/// one that fails costs the second.
+pub(crate) const MOST_CREDIT: u8 = 64;
+pub(crate) const COST_OF_A_MISS: u8 = 8;
+
+/// How long a poll's rare trial spins if its partner is a thread, which takes up to 20 µs to wake.
+/// Without it, a thread and a task at capacity 0 to 16 are three times slower on average.
+pub(crate) const SPIN_FOR_THREAD: Duration = Duration::from_micros(40);
+
 /// A yield that takes longer than this has given a whole time slice away.
 pub(crate) const SLOW_YIELD: Duration = Duration::from_millis(1);
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::parker::ThreadWaker;
 use super::{Kind, Operation, Turn, current_member, earlier};
-use crate::sync::{SpinBudget, now};
+use crate::sync::{SpinBudget, SpinRecord, now};
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -59,11 +59,17 @@ pub(crate) fn block_on(operation: &mut impl Operation, wait: Wait) -> bool {
     }
     let deadline = wait.deadline();
     let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
-    let mut budget = SpinBudget::new(deadline);
+    let is_expected = (operation.meet_partners()).is_some_and(SpinRecord::is_paying);
+    let mut budget = SpinBudget::new(deadline, is_expected);
     let is_complete = !is_overdue() && operation.spin(&mut budget);
     budget.spent().inspect(|&spent| operation.note_spin(spent));
     if is_complete {
         return true;
+    } else if is_expected {
+        // Partners that no longer wait would never correct their own record.
+        operation
+            .meet_partners()
+            .inspect(|partners| partners.note(false));
     }
 
     let thread = ThreadWaker::current();
