@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::tuning::{
-    COST_OF_A_MISS, FIRST_TRIAL, LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, LONGEST_TRIAL_INTERVAL,
-    MOST_CREDIT, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_FOR_THREAD, SPIN_IN_POLL, TOLERATED_MISSES,
-    YIELDS,
+    COST_OF_A_MISS, FIRST_TRIAL, FORCED_SLEEPS, LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS,
+    LONGEST_TRIAL_INTERVAL, MOST_CREDIT, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_FOR_THREAD,
+    SPIN_IN_POLL, TOLERATED_MISSES, YIELDS,
 };
 use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
 
@@ -60,9 +60,7 @@ impl SpinBudget {
         let is_worth_trying =
             |failures: u32| failures < TOLERATED_MISSES || failures.is_multiple_of(RETRY_INTERVAL);
         let is_quiet = misses >= TOLERATED_MISSES && !is_worth_trying(SLEEPS.with(count));
-        // Two threads that yield to each other stay on one core, even beside an idle one. The
-        // scheduler moves a thread when it wakes, so now and then one goes straight to sleep.
-        let should_sleep = is_quiet || misses % 256 == 60;
+        let should_sleep = is_quiet || misses % FORCED_SLEEPS[1] == FORCED_SLEEPS[0];
         Self {
             spin: is_worth_trying(misses).then_some(SPIN),
             started: None,

@@ -20,6 +20,11 @@ pub(crate) const TOLERATED_MISSES: u32 = 8;
 /// It tries again once in this many waits, to notice when a partner runs beside it.
 pub(crate) const RETRY_INTERVAL: u32 = 64;
 
+/// Two threads that yield to each other stay on one core, even beside an idle one. The scheduler moves
+/// a thread when it wakes, so one goes straight to sleep after the first number of misses in a row, and
+/// then at intervals of the second. Without that, four senders at capacity 1 are three times slower.
+pub(crate) const FORCED_SLEEPS: [u32; 2] = [60, 256];
+
 /// How long a poll spins, where that has been paying. It holds up the other tasks of its thread.
 /// Without it, a value between a thread and a task at capacity 0 or 1 takes 8 µs instead of 0.3.
 pub(crate) const SPIN_IN_POLL: Duration = Duration::from_nanos(1500);
