@@ -328,3 +328,17 @@ fn a_wait_on_a_watched_timer_that_is_spent_is_reported() {
     });
     assert_eq!(report(outcome), ["the main block waits for ever"]);
 }
+
+#[test]
+fn a_deadlock_after_a_long_quiet_is_reported() {
+    let (registry, a, _) = two_channels();
+    let outcome = Group::new(&registry).sealed().run(|_| {
+        // By then the watchdog has had its last look, and sleeps without a time limit.
+        thread::sleep(Duration::from_secs(1));
+        Ok(a.recv::<u8>()?)
+    });
+    assert_eq!(
+        report(outcome),
+        ["the main block waits to receive from channel `a`"]
+    );
+}

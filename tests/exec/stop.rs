@@ -4,7 +4,7 @@ use std::thread;
 
 use anychan::exec::{Group, Op, Registry};
 
-use crate::support::{Boom, assert_boom, registry_of, setups, wait_until};
+use crate::support::{Boom, assert_boom, registry_of, setups, spawn, wait_until};
 
 #[test]
 fn the_sources_stop_and_what_is_in_flight_drains() {
@@ -119,4 +119,26 @@ fn a_consumer_that_fails_while_it_drains_fails_the_run() {
         Ok(())
     });
     assert_boom(outcome, "sink");
+}
+
+#[test]
+fn an_async_source_that_waits_for_something_else_is_dropped() {
+    let (registry, source) = (registry_of(&["a"], 0), Op::new("listen").writes("a"));
+    let group = Group::new(&registry);
+    let monitor = group.monitor();
+    let outcome = group.run(|scope| {
+        scope.declare([&source])?;
+        let (_socket, incoming) = anychan::bounded::<u32>(0);
+        let listener = incoming.downgrade();
+        spawn(
+            scope,
+            &source,
+            async move { Ok(incoming.recv_async().await?) },
+        );
+        wait_until(|| listener.stats().waiting_receivers == 1);
+        monitor.stop();
+        wait_until(|| listener.is_closed());
+        Ok(listener.stats().receivers)
+    });
+    assert_eq!(outcome.unwrap(), 0);
 }
