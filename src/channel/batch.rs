@@ -8,8 +8,20 @@ use std::task::{Poll, ready};
 use sync_wrapper::SyncWrapper;
 
 use super::call::wait_as;
-use super::{Endpoint, RecvCall, SendCall, TryError};
+use super::{Channel, Endpoint, RecvCall, SendCall, TryError};
+use crate::sync::pause;
+use crate::sync::tuning::BATCH_PAUSE;
 use crate::wait::{Kind, Operation, Polled, Turn, Wait, block_on};
+
+impl<T> Channel<T> {
+    /// Lets other calls have the locks, between the steps of a long batch.
+    #[inline(never)]
+    pub(super) fn pause_batch(&self) {
+        self.state.let_waiters_in();
+        self.queue.get().inspect(|queue| queue.let_waiters_in());
+        pause(BATCH_PAUSE);
+    }
+}
 
 /// Completes when at least one value has been sent. When there is no room for a whole run, the next
 /// value waits for its turn as a single send does.

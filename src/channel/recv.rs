@@ -3,7 +3,7 @@
 use super::{Channel, Endpoint, Flavour, Locked, RecvCall, State, TryError};
 use crate::queue::{Consumer, Queue};
 use crate::sync::pause;
-use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
+use crate::sync::tuning::BATCH_BYTES;
 use crate::wait::Direction::{Recv, Send};
 use crate::wait::{Turn, Wait, WaitKey, block_on};
 
@@ -140,7 +140,7 @@ impl<T> Channel<T> {
         self.recv_step(values, limit.min(step), key, turn)?;
         // Other calls get the locks between the steps of a long batch.
         while limit > step && values.len() < end {
-            pause(BATCH_PAUSE);
+            self.pause_batch();
             let count = step.min(end - values.len());
             if self.recv_step(values, count, key, turn).is_err() {
                 break;

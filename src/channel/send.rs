@@ -8,7 +8,7 @@ use super::buffer::Buffer;
 use super::{Channel, Endpoint, Locked, SendCall, State, TryError};
 use crate::queue::Producer;
 use crate::sync::pause;
-use crate::sync::tuning::{BATCH_BYTES, BATCH_PAUSE};
+use crate::sync::tuning::BATCH_BYTES;
 use crate::wait::Direction::{Recv, Send};
 use crate::wait::{Place, Turn, Wait, block_on};
 
@@ -178,7 +178,7 @@ impl<T> Channel<T> {
             if values.is_empty() {
                 return;
             } else if (before - values.len()) * size_of::<T>() >= BATCH_BYTES {
-                pause(BATCH_PAUSE);
+                self.pause_batch();
             }
         }
     }

@@ -115,6 +115,12 @@ impl<T> Queue<T> {
         unsafe { oldest.free_until(Some(ring)) };
     }
 
+    /// See [`Lock::let_waiters_in`].
+    #[inline]
+    pub(crate) fn let_waiters_in(&self) {
+        self.reader.0.let_waiters_in();
+    }
+
     /// Waits for a pop that is in progress; see [`Lock::wait_until_free`].
     #[inline]
     pub(crate) fn wait_for_consumer(&self) {

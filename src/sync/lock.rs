@@ -10,17 +10,15 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::AtomicBool;
 
-use super::{AtomicU32, Backoff, Ordering, UnsafeCell, peek};
+use super::{AtomicU32, Contention, Ordering, UnsafeCell, peek};
 
 const HELD: u32 = 1;
 
 #[repr(C)]
 pub(crate) struct Lock<T> {
     word: AtomicU32,
-    /// See `expect_streams`. Relaxed throughout: only speed depends on it.
-    has_streams: AtomicBool,
+    contention: Contention,
     data: UnsafeCell<T>,
 }
 
@@ -45,7 +43,7 @@ impl<T> Lock<T> {
     pub(crate) fn new(data: T) -> Self {
         Self {
             word: AtomicU32::new(0),
-            has_streams: AtomicBool::new(false),
+            contention: Contention::default(),
             data: UnsafeCell::new(data),
         }
     }
@@ -55,7 +53,7 @@ impl<T> Lock<T> {
         Guard {
             lock: self,
             sequence: try_acquire(&self.word)
-                .unwrap_or_else(|| acquire_contended(&self.word, &self.has_streams)),
+                .unwrap_or_else(|| acquire_contended(&self.word, &self.contention)),
             data: PhantomData,
         }
     }
@@ -63,7 +61,14 @@ impl<T> Lock<T> {
     /// Says that a holder will usually be back at once. It then gets more done if those who find
     /// the lock held leave its cache line alone for a while.
     pub(crate) fn expect_streams(&self) {
-        self.has_streams.store(true, Ordering::Relaxed);
+        self.contention.expect_streams();
+    }
+
+    /// For one who takes the lock many times in a row, in between. Those who have waited long look at
+    /// it only now and then, and would hardly ever find it free.
+    #[inline]
+    pub(crate) fn let_waiters_in(&self) {
+        self.contention.wait_for_stalled();
     }
 
     pub(crate) fn get_mut(&mut self) -> &mut T {
@@ -76,15 +81,9 @@ impl<T> Lock<T> {
     /// wrote before that.
     #[inline]
     pub(crate) fn wait_until_free(&self) -> Sequence {
-        let mut backoff = Backoff::new();
-        loop {
-            // Acquire pairs with the Release in `Guard::drop`.
-            let word = self.word.load(Ordering::Acquire);
-            if word != HELD {
-                return Sequence(word);
-            }
-            backoff.snooze();
-        }
+        // Acquire pairs with the Release in `Guard::drop`.
+        let look = || Some(self.word.load(Ordering::Acquire)).filter(|&word| word != HELD);
+        Sequence(look().unwrap_or_else(|| self.contention.retry(false, look)))
     }
 
     /// Whether the lock has stayed free. If so, the atomics that the caller has loaded since, with
@@ -105,19 +104,8 @@ fn try_acquire(word: &AtomicU32) -> Option<u32> {
 }
 
 #[cold]
-fn acquire_contended(word: &AtomicU32, has_streams: &AtomicBool) -> u32 {
-    let mut backoff = match has_streams.load(Ordering::Relaxed) {
-        true => Backoff::behind_a_stream(),
-        false => Backoff::new(),
-    };
-    loop {
-        backoff.snooze();
-        if peek(word) != HELD
-            && let Some(sequence) = try_acquire(word)
-        {
-            return sequence;
-        }
-    }
+fn acquire_contended(word: &AtomicU32, contention: &Contention) -> u32 {
+    contention.retry(true, || (peek(word) != HELD).then(|| try_acquire(word))?)
 }
 
 impl<T> Deref for Guard<'_, T> {

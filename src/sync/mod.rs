@@ -1,5 +1,6 @@
 //! The lock, spinning, and the constants that tune it. Knows nothing of channels.
 
+mod contention;
 #[allow(unsafe_code)]
 mod lock;
 mod pace;
@@ -7,7 +8,8 @@ mod primitives;
 mod spin;
 pub(crate) mod tuning;
 
+use contention::Contention;
 pub(crate) use lock::{Guard, Lock};
 pub(crate) use pace::Pace;
 pub(crate) use primitives::*;
-pub(crate) use spin::{Backoff, SpinBudget, SpinRecord, pause};
+pub(crate) use spin::{SpinBudget, SpinRecord, pause};

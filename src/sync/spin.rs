@@ -6,11 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::tuning::{
-    COST_OF_A_MISS, FIRST_TRIAL, FORCED_SLEEPS, LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS,
-    LONGEST_TRIAL_INTERVAL, MOST_CREDIT, RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_FOR_THREAD,
-    SPIN_IN_POLL, TOLERATED_MISSES, YIELDS,
+    COST_OF_A_MISS, FIRST_TRIAL, FORCED_SLEEPS, LONGEST_TRIAL_INTERVAL, MOST_CREDIT,
+    RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_FOR_THREAD, SPIN_IN_POLL, TOLERATED_MISSES, YIELDS,
 };
-use super::{now, per_thread, sleep, spin_loop, tuned, yield_now};
+use super::{now, per_thread, spin_loop, tuned, yield_now};
 
 /// A model checker's clock stands still, and it is free to run nobody else during a spin.
 const SPINS_TAKE_TIME: bool = tuned(true, false);
@@ -205,51 +204,4 @@ impl SpinRecord {
             credit => (self.credit).store(credit.saturating_sub(COST_OF_A_MISS), Ordering::Relaxed),
         }
     }
-}
-
-/// Waits out the holder of a lock, who wakes nobody on leaving.
-pub(crate) struct Backoff {
-    step: u32,
-}
-
-impl Backoff {
-    const SPINS: u32 = tuned(LOCK_SPINS, 0);
-    const PAUSES: u32 = Self::SPINS + tuned(doublings(LOCK_PAUSES), 0);
-
-    #[inline]
-    pub(crate) fn new() -> Self {
-        Self { step: 0 }
-    }
-
-    /// Starts with a long pause.
-    pub(super) fn behind_a_stream() -> Self {
-        Self {
-            step: tuned(Self::SPINS + 1, 0),
-        }
-    }
-
-    #[cold]
-    pub(crate) fn snooze(&mut self) {
-        let step = self.step;
-        self.step = step.saturating_add(1);
-        match step
-            .checked_sub(Self::PAUSES)
-            .map(|it| it.checked_sub(YIELDS))
-        {
-            None => match step.checked_sub(Self::SPINS) {
-                None => spin_loop(),
-                Some(pauses) => pause(LOCK_PAUSES[0] * (1 << pauses)),
-            },
-            Some(None) => yield_now(),
-            // A preempted holder of lower priority runs only if this thread really sleeps. The
-            // sleeps double so that a crowd of sleepers leaves the holder a core.
-            Some(Some(sleeps)) => {
-                sleep(LOCK_SLEEPS[0] * (1 << sleeps.min(doublings(LOCK_SLEEPS))));
-            }
-        }
-    }
-}
-
-const fn doublings([first, last]: [Duration; 2]) -> u32 {
-    (last.as_nanos() / first.as_nanos()).ilog2() + 1
 }

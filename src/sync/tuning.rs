@@ -74,3 +74,7 @@ pub(crate) const BATCH_BYTES: usize = 16 << 10;
 
 /// How long a batch then leaves the lock to others.
 pub(crate) const BATCH_PAUSE: Duration = Duration::from_nanos(300);
+
+/// How much longer it does so for threads that have stopped spinning for the lock. Without that, a
+/// `try_send` waits for most of a 128 MiB batch.
+pub(crate) const LONGEST_GIVING_WAY: Duration = Duration::from_millis(2);

@@ -1,5 +1,7 @@
 //! A huge batch lets other calls through while it is in progress.
 
+use std::time::Duration;
+
 use anychan::ChannelHolder;
 
 use crate::support::*;
@@ -10,7 +12,11 @@ const HUGE: usize = 1 << 16;
 /// A busy machine may not run this thread during a given batch, so it gets many chances.
 const ROUNDS: usize = 200;
 
-/// Whether a `try_send` and a `try_recv` both passed with `batch` partly done before and after.
+const BREATH: Duration = Duration::from_micros(20);
+/// One call may get through by luck.
+const PASSES: usize = 6;
+
+/// Whether a `try_send` and a `try_recv` passed that often, with `batch` partly done before and after.
 fn passes_midway(holder: &ChannelHolder, batch: impl FnOnce() + Send) -> bool {
     // The margin leaves out what these calls themselves add and take.
     let is_midway = || (2..HUGE - 2).contains(&holder.len());
@@ -18,10 +24,15 @@ fn passes_midway(holder: &ChannelHolder, batch: impl FnOnce() + Send) -> bool {
         let batch = scope.spawn(batch);
         while !batch.is_finished() {
             if is_midway() {
-                holder.try_send(BLOCK).unwrap();
-                return holder.try_recv::<Block>().is_ok() && is_midway();
+                return (0..PASSES).all(|_| {
+                    // Gives the batch time to take the lock again.
+                    std::thread::sleep(BREATH);
+                    holder.try_send(BLOCK).unwrap();
+                    holder.try_recv::<Block>().is_ok() && is_midway()
+                });
             }
-            std::thread::yield_now();
+            // A yield would give a whole time slice away on a busy machine.
+            std::thread::sleep(BREATH);
         }
         false
     })
