@@ -1,7 +1,7 @@
 //! A lock for critical sections of a few instructions. Unlocking it is one plain store.
 //!
-//! Its whole state is one word, so it works between two copies of this crate, and after a `fork`
-//! if no other thread held it then.
+//! All its state is in itself, so it works between two copies of this crate, and after a `fork`
+//! if no other thread held it or waited for it then.
 //!
 //! The word is `HELD`, or else an even number that grows with each unlock. That lets an observer
 //! read atomics that are written under the lock without taking it, as with a seqlock.
