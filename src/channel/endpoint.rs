@@ -7,7 +7,7 @@ use std::task::Waker;
 use std::time::Instant;
 
 use super::observe::Snapshot;
-use super::{Channel, Closing, Notes, Packet, Stats, Status, TryError};
+use super::{Channel, Closing, Flavour, Notes, Packet, Stats, Status, TryError};
 use crate::error::{Cause, ChannelError};
 use crate::sync::{AtomicUsize, Ordering, SpinBudget};
 use crate::wait::{
@@ -33,6 +33,11 @@ pub(crate) trait Control {
     fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker);
     fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey;
     fn unregister_for_close(&self, key: WaitKey);
+
+    /// The capacity; `None` if there is no limit.
+    fn limit(&self) -> Option<usize> {
+        (self.status().flavour != Flavour::Unbounded).then(|| self.snapshot().capacity)
+    }
 
     /// Closing is for good, so a channel that is open now was open when it was found ready.
     fn is_ready_and_open(&self, direction: Direction) -> bool {

@@ -60,9 +60,7 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
     }
 
     fn reopen(&self) -> ChannelHolder {
-        let is_bounded = self.status().flavour != Flavour::Unbounded;
-        let capacity = is_bounded.then(|| Control::snapshot(self).capacity);
-        let holder = ChannelHolder::open(capacity, self.weigh_fn(), self.origin(None));
+        let holder = ChannelHolder::open(self.limit(), self.weigh_fn(), self.origin(None));
         if self.is_preallocated() {
             // Without the memory for all of it, the channel grows as any other does.
             let _ = holder

@@ -376,10 +376,7 @@ impl Entry {
             name.to_owned(),
             self.type_name.clone(),
             state.to_owned(),
-            table::fill(
-                now.weight.map_or(now.len(), |weight| weight as usize),
-                channel.capacity(),
-            ),
+            table::fill(now.len(), now.weight, channel.capacity()),
             stats.sent.to_string(),
             stats.received.to_string(),
             stats.discarded.to_string(),

@@ -7,7 +7,6 @@ use std::time::Duration;
 use super::channel_set::NamedChannel;
 use super::supervisor::Supervisor;
 use super::{Op, table};
-use crate::channel::Flavour;
 use crate::{ChannelId, Stats};
 
 /// The fill, traffic and waiting times of a group's channels. Made by
@@ -136,17 +135,14 @@ impl ChannelReport {
         Self {
             name: named.name.to_string(),
             len: now.len(),
-            capacity: (channel.status().flavour != Flavour::Unbounded).then_some(now.capacity),
+            capacity: channel.limit(),
             stats: channel.stats(),
             weight: now.weight,
         }
     }
 
     pub(super) fn fill(&self) -> String {
-        table::fill(
-            self.weight.map_or(self.len, |weight| weight as usize),
-            self.capacity,
-        )
+        table::fill(self.len, self.weight, self.capacity)
     }
 }
 

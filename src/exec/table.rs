@@ -2,10 +2,12 @@
 
 use std::{array, fmt, iter};
 
-pub(super) fn fill(len: usize, capacity: Option<usize>) -> String {
+/// A channel that is bounded by weight shows that, in place of its length.
+pub(super) fn fill(len: usize, weight: Option<u64>, capacity: Option<usize>) -> String {
+    let used = weight.unwrap_or(len as u64);
     capacity.map_or_else(
-        || format!("{len}/unbounded"),
-        |capacity| format!("{len}/{capacity}"),
+        || format!("{used}/unbounded"),
+        |capacity| format!("{used}/{capacity}"),
     )
 }
 

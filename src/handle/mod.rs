@@ -144,10 +144,7 @@ macro_rules! common_methods {
                 /// How many values may be buffered, or how much weight for a channel
                 /// [`bounded_by`](crate::bounded_by) it. `None` if there is no limit.
                 pub fn capacity(&self) -> Option<usize> {
-                    self.control().map_or(Some(0), |channel| {
-                        let is_bounded = channel.status().flavour != Flavour::Unbounded;
-                        is_bounded.then(|| channel.snapshot().capacity)
-                    })
+                    self.control().map_or(Some(0), Control::limit)
                 }
 
                 /// Changes the capacity of a bounded channel. Growing wakes senders. Shrinking
