@@ -150,6 +150,7 @@ impl Membership {
             error = group.edges.explain(channel, error);
         }
         let error = match &task.name {
+            Some(name) if group.has_failed() => GroupError::new(name.op.annotate_untraced(error)),
             Some(name) => GroupError::new(name.op.annotate(error)),
             None => GroupError::new(error),
         };

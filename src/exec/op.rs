@@ -94,7 +94,17 @@ impl Op {
     /// assert_eq!(Op::new("loop").annotate(inner).to_string(), report);
     /// ```
     pub fn annotate(&self, error: impl Into<BoxError>) -> OpError {
-        let error = match error.into().downcast::<OpError>() {
+        self.annotate_with(error.into(), Backtrace::capture)
+    }
+
+    /// As `annotate`, for an error that thousands of tasks may end with at once. A backtrace would
+    /// cost each of them several kilobytes, and nobody would read it.
+    pub(super) fn annotate_untraced(&self, error: impl Into<BoxError>) -> OpError {
+        self.annotate_with(error.into(), Backtrace::disabled)
+    }
+
+    fn annotate_with(&self, error: BoxError, backtrace: fn() -> Backtrace) -> OpError {
+        let error = match error.downcast::<OpError>() {
             Ok(inner) => return *inner,
             Err(error) => error,
         };
@@ -102,7 +112,7 @@ impl Op {
         OpError(Box::new(Blamed {
             op: inner.map_or(self, OpError::op).clone(),
             error,
-            backtrace: Backtrace::capture(),
+            backtrace: backtrace(),
         }))
     }
 }

@@ -108,7 +108,7 @@ impl TaskState {
             .check()
             .err()
             .unwrap_or_else(|| match &self.name {
-                Some(name) => GroupError::new(name.op.annotate(Stopped)),
+                Some(name) => GroupError::new(name.op.annotate_untraced(Stopped)),
                 None => GroupError::new(Stopped),
             })
     }
