@@ -94,6 +94,7 @@ mod stream;
 
 #[cfg(feature = "bridge")]
 pub mod bridge;
+#[cfg(feature = "exec")]
 pub mod exec;
 
 #[cfg(doctest)]
