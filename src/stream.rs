@@ -2,13 +2,12 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_core::{FusedStream, Stream};
 use futures_sink::Sink;
 
-use crate::channel::{Control, Receiving, Sending};
+use crate::channel::{Receiving, Sending, Shared};
 use crate::handle::Handle;
 use crate::wait::{Kind, LoopEnd};
 use crate::{AnyReceiver, AnySender, AnyValue, Cause, Receiver, Refused, SendError, Sender};
@@ -22,7 +21,7 @@ use crate::{AnyReceiver, AnySender, AnyValue, Cause, Receiver, Refused, SendErro
 #[must_use = "streams do nothing unless polled"]
 #[expect(private_bounds, reason = "only this crate's receivers make streams")]
 pub struct RecvStream<R: Streamable> {
-    receiving: Receiving<Arc<R::Channel>>,
+    receiving: Receiving<Shared<R::Channel>>,
     has_ended: bool,
     receiver: R,
 }
@@ -42,8 +41,8 @@ pub struct ResultStream<R: Streamable>(RecvStream<R>);
 #[must_use = "sinks do nothing unless polled"]
 #[expect(private_bounds, reason = "only this crate's senders make sinks")]
 pub struct SendSink<S: Streamable> {
-    sending: Option<Sending<Arc<S::Channel>>>,
-    channel: Arc<S::Channel>,
+    sending: Option<Sending<Shared<S::Channel>>>,
+    channel: Shared<S::Channel>,
     /// `None` once closed.
     sender: Option<S>,
 }
@@ -70,7 +69,7 @@ macro_rules! stream {
 
             fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<$item>> {
                 let item = ready!(self.receiving.poll(cx)).ok();
-                if item.is_none() && Control::end_loop(self.receiving.channel(), true) == LoopEnd::Cancel {
+                if item.is_none() && self.receiving.channel().end_loop(true) == LoopEnd::Cancel {
                     cx.waker().wake_by_ref();
                     return Poll::Pending;
                 }

@@ -8,12 +8,12 @@ use std::task::{Poll, ready};
 use sync_wrapper::SyncWrapper;
 
 use super::call::wait_as;
-use super::{Channel, Endpoint, RecvCall, SendCall, TryError};
+use super::{Endpoint, RawChannel, RecvCall, SendCall, TryError};
 use crate::sync::pause;
 use crate::sync::tuning::BATCH_PAUSE;
 use crate::wait::{Kind, Operation, Polled, Turn, Wait, block_on};
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// Lets other calls have the locks, between the steps of a long batch.
     #[inline(never)]
     pub(super) fn pause_batch(&self) {

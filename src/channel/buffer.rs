@@ -1,21 +1,20 @@
 //! Where a channel's values are, and how that storage grows.
 
-use std::collections::VecDeque;
+use std::alloc::Layout;
 use std::mem;
 use std::time::Duration;
 
 use super::status::Counter;
-use super::weights::Weights;
-use super::{Channel, Locked, State, Timer};
-use crate::queue::{Backlog, Inline, Producer, Ring};
+use super::{Locked, RawChannel, State, Timer};
+use crate::queue::{Backlog, Destructor, Inline, Producer, Ring, Sink, Source};
 use crate::wait::Direction::Recv;
 
 /// The tag comes first, next to the lock.
 #[repr(u8)]
-pub(super) enum Buffer<T> {
-    Inline(Inline<T>),
-    Queue(Producer<T>),
-    Timer(Timer<T>),
+pub(super) enum Buffer {
+    Inline(Inline),
+    Queue(Producer),
+    Timer(Timer),
 }
 
 /// The values that have come and gone, apart from those that a `Queue` counts itself.
@@ -34,13 +33,38 @@ impl Counts {
     }
 }
 
-/// What `Buffer::clear` takes out, to be dropped outside the lock.
-pub(super) type Cleared<T> = (Option<Inline<T>>, Option<Backlog<T>>);
+/// The values that [`Buffer::clear`] takes out, to be dropped outside the lock.
+pub(super) enum Cleared {
+    Inline(Inline),
+    Backlog(Backlog),
+    /// A timer's value, if it had one, which needs no dropping.
+    Ticks(usize),
+}
 
-impl<T> Buffer<T> {
+impl Cleared {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Inline(inline) => inline.len(),
+            Self::Backlog(backlog) => backlog.len(),
+            Self::Ticks(count) => *count,
+        }
+    }
+
+    #[inline]
+    pub(super) fn discard(self, destructor: Destructor) {
+        match self {
+            Self::Inline(mut inline) => inline.discard(destructor),
+            Self::Backlog(backlog) => backlog.discard(destructor),
+            Self::Ticks(_) => {}
+        }
+    }
+}
+
+impl Buffer {
     /// The producer, if it may push without further ado.
     #[inline(always)]
-    pub(super) fn allowed_producer(&mut self) -> Option<&mut Producer<T>> {
+    pub(super) fn allowed_producer(&mut self) -> Option<&mut Producer> {
         match self {
             Self::Queue(producer) if producer.can_push() => Some(producer),
             _ => None,
@@ -77,10 +101,7 @@ impl<T> Buffer<T> {
     #[inline(always)]
     pub(super) fn room(&mut self, capacity: usize) -> (usize, usize) {
         match self {
-            Self::Inline(inline) => (
-                capacity.saturating_sub(inline.len()),
-                Inline::<T>::SLOTS - inline.len(),
-            ),
+            Self::Inline(inline) => (capacity.saturating_sub(inline.len()), inline.vacant()),
             Self::Queue(producer) => {
                 let room = capacity.saturating_sub(producer.look());
                 producer.pace.learn(room);
@@ -94,7 +115,7 @@ impl<T> Buffer<T> {
     #[inline]
     pub(super) fn vacant(&self) -> usize {
         match self {
-            Self::Inline(inline) => Inline::<T>::SLOTS - inline.len(),
+            Self::Inline(inline) => inline.vacant(),
             Self::Queue(producer) => producer.vacant(),
             Self::Timer(_) => 0,
         }
@@ -104,13 +125,14 @@ impl<T> Buffer<T> {
     pub(super) fn slots(&self) -> usize {
         match self {
             Self::Queue(producer) => producer.slots(),
-            _ => Inline::<T>::SLOTS,
+            Self::Inline(inline) => inline.slots(),
+            Self::Timer(_) => 0,
         }
     }
 
     /// A slot must be vacant.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn push(&mut self, value: T, counts: &Counts) {
+    #[inline(always)]
+    pub(super) fn push(&mut self, value: &mut (impl Source + ?Sized), counts: &Counts) {
         match self {
             Self::Inline(inline) => {
                 inline.push(value);
@@ -125,77 +147,97 @@ impl<T> Buffer<T> {
     }
 
     /// Moves up to `count` of `values`, as far as slots are vacant.
-    pub(super) fn push_many(&mut self, values: &mut VecDeque<T>, count: usize, counts: &Counts) {
+    pub(super) fn push_many(&mut self, values: &mut dyn Source, count: usize, counts: &Counts) {
         if let Self::Queue(producer) = self {
             producer.allow(count);
             return producer.push_many(values);
         }
         let count = count.min(self.vacant()).min(values.len());
-        (values.drain(..count)).for_each(|value| self.push(value, counts));
+        (0..count).for_each(|_| self.push(values, counts));
     }
 
-    /// Takes the oldest value, unless `share` of the exact length is zero.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn pop(&mut self, counts: &Counts, share: impl FnOnce(usize) -> usize) -> Option<T> {
-        let value = match self {
-            Self::Queue(producer) => {
-                let mut consumer = producer.queue().consumer();
-                return (consumer.look(|len| share(len).min(1)) > 0).then(|| consumer.pop());
-            }
-            Self::Inline(inline) => (share(inline.len()) > 0).then(|| inline.pop())?,
-            Self::Timer(timer) => (share(timer.has_fired().into()) > 0).then(|| timer.take())?,
-        };
-        counts.popped.add(1);
-        Some(value)
-    }
-
-    /// As `pop`, for that share of the values, up to `limit`. `values` must have room for them.
-    pub(super) fn pop_many(
+    /// Moves the oldest value to `sink`, unless `share` of the exact length is zero.
+    #[inline(always)]
+    pub(super) fn pop(
         &mut self,
-        values: &mut Vec<T>,
-        limit: usize,
+        sink: &mut (impl Sink + ?Sized),
         counts: &Counts,
         share: impl FnOnce(usize) -> usize,
     ) -> bool {
+        match self {
+            Self::Queue(producer) => {
+                let mut consumer = producer.queue().consumer();
+                let may_pop = consumer.look(|len| share(len).min(1)) > 0;
+                return may_pop.then(|| consumer.pop(sink)).is_some();
+            }
+            Self::Inline(inline) => (share(inline.len()) > 0).then(|| inline.pop(sink)),
+            Self::Timer(timer) => (share(timer.has_fired().into()) > 0).then(|| timer.take(sink)),
+        }
+        .inspect(|()| counts.popped.add(1))
+        .is_some()
+    }
+
+    /// As `pop`, for that share of the values, up to `limit`. Returns how many. `sink` must have room.
+    pub(super) fn pop_many(
+        &mut self,
+        sink: &mut dyn Sink,
+        limit: usize,
+        counts: &Counts,
+        share: impl FnOnce(usize) -> usize,
+    ) -> usize {
         if let Self::Queue(producer) = self {
             let mut consumer = producer.queue().consumer();
             let count = share(consumer.len()).min(limit);
-            consumer.pop_many(values, count);
-            return count > 0;
+            consumer.pop_many(sink, count);
+            return count;
         }
         let count = share(self.len()).min(limit);
-        values.extend((0..count).filter_map(|_| self.pop(counts, |len| len)));
-        count > 0
+        (0..count).for_each(|_| _ = self.pop(sink, counts, |len| len));
+        count
     }
 
-    /// Takes every value out of a closed channel, and returns how many there were.
-    pub(super) fn clear(&mut self, counts: &Counts) -> (usize, Cleared<T>) {
-        let (len, inline) = match mem::replace(self, Self::Inline(Inline::new())) {
-            Self::Queue(producer) => {
-                let backlog = producer.into_backlog();
-                return (backlog.len(), (None, Some(backlog)));
-            }
-            Self::Inline(inline) => (inline.len(), Some(inline)),
-            Self::Timer(timer) => (timer.has_fired().into(), None),
+    /// Takes every value out of a closed channel.
+    #[inline]
+    pub(super) fn clear(&mut self, counts: &Counts) -> Cleared {
+        let cleared = match mem::replace(self, Self::Inline(Inline::new(Layout::new::<()>()))) {
+            Self::Queue(producer) => return Cleared::Backlog(producer.into_backlog()),
+            Self::Inline(inline) => Cleared::Inline(inline),
+            Self::Timer(timer) => Cleared::Ticks(timer.has_fired().into()),
         };
-        counts.popped.add(len);
-        (len, (inline, None))
+        counts.popped.add(cleared.len());
+        cleared
     }
 }
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// Whether one more value can be stored without allocating.
     #[inline]
-    pub(super) fn has_storage(&self, state: &mut State<T>) -> bool {
+    pub(super) fn has_storage(&self, state: &mut State) -> bool {
         state.buffer.len();
-        state.buffer.vacant() > 0 && self.weights().is_none_or(Weights::has_storage)
+        state.buffer.vacant() > 0 && self.weights().is_none_or(|it| it.numbers.has_storage())
     }
 
     /// Pushes a value for which there is storage, and tells the observers.
     #[inline]
-    pub(super) fn push_weighed(&self, state: &mut State<T>, value: T, weight: usize) {
+    pub(super) fn push_weighed(
+        &self,
+        state: &mut State,
+        value: &mut (impl Source + ?Sized),
+        weight: usize,
+    ) {
         state.waiters.announce(Recv);
-        state.buffer.push(value, &self.counts);
+        self.store(&mut state.buffer, value, weight);
+    }
+
+    /// The same without telling them.
+    #[inline]
+    pub(super) fn store(
+        &self,
+        buffer: &mut Buffer,
+        value: &mut (impl Source + ?Sized),
+        weight: usize,
+    ) {
+        buffer.push(value, &self.counts);
         let is_weighed = self.weights().is_none_or(|weights| weights.push(weight));
         debug_assert!(is_weighed, "the caller has made sure of storage");
     }
@@ -208,8 +250,11 @@ impl<T> Channel<T> {
 
     /// Unlocks a channel whose storage is full, and gives it more. Another thread may be quicker.
     #[cold]
-    pub(super) fn grow(&self, state: Locked<'_, T>) {
-        if let Some(weights) = self.weights().filter(|weights| !weights.has_storage()) {
+    pub(super) fn grow(&self, state: Locked<'_>) {
+        if let Some(weights) = self
+            .weights()
+            .filter(|weights| !weights.numbers.has_storage())
+        {
             return self.grow_weights(state, weights);
         }
         let (slots, capacity) = (state.buffer.slots(), self.status.capacity());
@@ -217,24 +262,26 @@ impl<T> Channel<T> {
         drop(state);
         if is_inline {
             // After a shrink, the capacity may be less than the values that must move.
-            let ring = Ring::new(Ring::<T>::size_after(slots, capacity.max(slots + 1)));
+            let size = Ring::size_after(self.value, slots, capacity.max(slots + 1));
+            let ring = Ring::new(self.value, size);
             self.move_to_queue(Producer::new(ring, capacity));
         } else {
             let least = if self.is_preallocated() { slots } else { 1 };
-            self.link(Ring::new(Ring::<T>::size_after(slots, capacity).max(least)));
+            let size = Ring::size_after(self.value, slots, capacity).max(least);
+            self.link(Ring::new(self.value, size));
         }
     }
 
     /// An argument is dropped after a local, so an unused `producer` is freed outside the lock.
-    pub(super) fn move_to_queue(&self, mut producer: Producer<T>) {
+    pub(super) fn move_to_queue(&self, mut producer: Producer) {
         let mut state = self.lock();
-        if let Buffer::Inline(inline) = &mut state.buffer
-            && !self.status.is_closed()
-            && inline.len() <= producer.vacant()
-        {
+        let Buffer::Inline(inline) = &mut state.buffer else {
+            return;
+        };
+        if !self.status.is_closed() && inline.len() <= producer.vacant() {
             producer.allow(inline.len());
             while producer.can_push() {
-                producer.push(inline.pop());
+                producer.push(inline);
             }
             self.counts.pushed.set(self.counts.popped.get());
             self.queue.get_or_init(|| producer.queue().clone());
@@ -245,30 +292,31 @@ impl<T> Channel<T> {
 
     /// As above, an unused `ring` is freed outside the lock. A preallocated channel never moves to a
     /// ring that is too small for its capacity.
-    fn link(&self, ring: Ring<T>) {
+    fn link(&self, ring: Ring) {
         let mut state = self.lock();
-        if let Buffer::Queue(producer) = &mut state.buffer
-            && producer.vacant() == 0
-            && !(self.is_preallocated() && ring.slots() < self.status.capacity())
-        {
-            producer.link(ring);
+        let is_too_small = self.is_preallocated() && ring.slots() < self.status.capacity();
+        match &mut state.buffer {
+            Buffer::Queue(producer) if producer.vacant() == 0 && !is_too_small => {
+                producer.link(ring)
+            }
+            _ => {}
         }
     }
 
     /// Frees the rings that a pop under the channel's lock has left behind.
     #[inline]
     pub(super) fn free_spent_rings(&self) {
-        if let Some(queue) = self.queue.get().filter(|queue| queue.has_spent_rings())
-            && !self.is_preallocated()
-        {
-            queue.free_spent_rings();
+        match self.queue.get() {
+            Some(queue) if queue.has_spent_rings() && !self.is_preallocated() => {
+                queue.free_spent_rings();
+            }
+            _ => {}
         }
     }
 
     /// The same where there may be weights.
     pub(super) fn free_all_spent_rings(&self) {
         self.free_spent_rings();
-        let weights = self.weights().filter(|it| it.queue.has_spent_rings());
-        weights.inspect(|weights| weights.queue.free_spent_rings());
+        self.weights().inspect(|it| it.numbers.free_spent_rings());
     }
 }

@@ -1,16 +1,17 @@
-//! One send or receive on one channel, as an operation that threads, tasks and selects can wait for.
+//! One send or receive on one channel, as an operation that tasks, selects and batches can wait for.
 
 use std::ops::Deref;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use super::{Control, Endpoint, Packet, SharedValue, Status, TryError};
-use crate::sync::{SpinBudget, SpinRecord};
+use super::register::Offer;
+use super::{Endpoint, SharedValue, Status, TryError};
+use crate::queue::Slot;
 use crate::wait::{Description, Direction, Kind, Operation, Place, Turn, Waiter};
 
 /// Where a call keeps its value.
-pub(crate) trait Slot<V> {
+pub(crate) trait Keeper<V> {
     fn has_value(&self) -> bool;
 
     fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R;
@@ -21,13 +22,14 @@ pub(crate) trait Slot<V> {
         false
     }
 
-    /// What to leave with the channel while the call waits.
-    fn offer(&mut self) -> Option<Packet<V>> {
-        self.with_value(Option::take).map(Packet::Value)
+    /// The value, if other calls may offer it too.
+    #[inline(always)]
+    fn shared(&self) -> Option<&Arc<SharedValue<V>>> {
+        None
     }
 }
 
-impl<V> Slot<V> for Option<V> {
+impl<V> Keeper<V> for Option<V> {
     #[inline(always)]
     fn has_value(&self) -> bool {
         self.is_some()
@@ -39,7 +41,7 @@ impl<V> Slot<V> for Option<V> {
     }
 }
 
-impl<V> Slot<V> for &mut Option<V> {
+impl<V> Keeper<V> for &mut Option<V> {
     #[inline(always)]
     fn has_value(&self) -> bool {
         self.is_some()
@@ -48,39 +50,6 @@ impl<V> Slot<V> for &mut Option<V> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R {
         action(self)
-    }
-}
-
-/// One arm's share in a value that other arms may offer too.
-pub(crate) struct Share<V> {
-    pub(crate) value: Arc<SharedValue<V>>,
-    refills: usize,
-}
-
-impl<V> Share<V> {
-    pub(crate) fn of(value: &Arc<SharedValue<V>>) -> Self {
-        Self {
-            value: value.clone(),
-            refills: 0,
-        }
-    }
-}
-
-impl<V> Slot<V> for Share<V> {
-    fn has_value(&self) -> bool {
-        self.value.is_present()
-    }
-
-    fn is_new(&mut self) -> bool {
-        std::mem::replace(&mut self.refills, self.value.refills()) != self.refills
-    }
-
-    fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R {
-        self.value.with_value(action)
-    }
-
-    fn offer(&mut self) -> Option<Packet<V>> {
-        Some(Packet::Shared(self.value.clone()))
     }
 }
 
@@ -93,7 +62,7 @@ pub(crate) trait Arm: Operation {
     /// False for a send with nothing to send. A select asks nothing else of such an arm.
     fn is_live(&self) -> bool;
 
-    /// See [`Channel::version`](super::Channel::version).
+    /// See [`RawChannel::version`](super::RawChannel::version).
     fn version(&self) -> Option<u64>;
 
     /// As [`Operation::register`], for a waiter that may belong to a select.
@@ -114,11 +83,7 @@ pub(crate) type RecvCall<H> = Call<H, Option<ValueOf<H>>, false>;
 pub(super) type ValueOf<H> = <<H as Deref>::Target as Endpoint>::Value;
 
 impl<H, S, const SENDS: bool> Call<H, S, SENDS> {
-    const DIRECTION: Direction = if SENDS {
-        Direction::Send
-    } else {
-        Direction::Recv
-    };
+    const DIRECTION: Direction = Direction::of(SENDS);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(channel: H, slot: S) -> Self {
@@ -154,7 +119,7 @@ impl<H, V> Call<H, Option<V>, false> {
 impl<H, S, const SENDS: bool> Operation for Call<H, S, SENDS>
 where
     H: Deref<Target: Endpoint>,
-    S: Slot<ValueOf<H>>,
+    S: Keeper<ValueOf<H>>,
 {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn try_complete(&mut self, turn: Turn) -> bool {
@@ -191,35 +156,22 @@ where
         self.register_waiter(Waiter { waker, kind, arm })
     }
 
-    #[inline]
-    fn spin(&mut self, budget: &mut SpinBudget) -> bool {
-        if !self.is_rendezvous() {
-            return self.spin_on_hint(budget);
-        }
-        let spin = |value: &mut _| self.channel.spin_at_slot(Self::DIRECTION, value, budget);
-        self.slot.with_value(spin) && self.conclude(Ok(())) || self.try_complete(Turn::InOrder)
-    }
-
-    #[inline]
-    fn meet_partners(&self) -> Option<&SpinRecord> {
-        self.spin_record().note_thread();
-        Some(self.partners_record())
-    }
-
     fn note_spin(&self, duration: Duration) {
-        self.status().wait_times[Self::DIRECTION as usize].add_spin(duration);
+        self.status().note_spin(Self::DIRECTION, duration);
     }
 
     #[inline(always)]
     fn spin_in_poll(&mut self) -> bool {
-        self.spin_record().should_spin() && self.spin_and_record()
+        self.status().spins[Self::DIRECTION as usize].should_spin() && self.spin_and_record()
     }
 
     #[inline]
     fn cancel(&mut self) -> bool {
-        let mut value = None;
-        let is_done =
-            (self.place.key.take()).is_some_and(|key| self.channel.cancel(key, &mut value));
+        let Some(key) = self.place.key.take() else {
+            return false;
+        };
+        let (mut value, mut is_done) = (None, false);
+        (self.channel).lend(&mut value, |slot| is_done = self.channel.cancel(key, slot));
         if value.is_some() {
             self.slot.with_value(|slot| *slot = value);
         }
@@ -227,17 +179,15 @@ where
     }
 
     fn describe(&self, description: &mut Description) {
-        // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
-        if self.place.key.is_some() && !self.status().is_timer() {
-            (description.operations).push((self.status().id(), Self::DIRECTION));
-        }
+        self.status()
+            .describe(Self::DIRECTION, &self.place, description);
     }
 }
 
 impl<H, S, const SENDS: bool> Arm for Call<H, S, SENDS>
 where
     H: Deref<Target: Endpoint>,
-    S: Slot<ValueOf<H>>,
+    S: Keeper<ValueOf<H>>,
 {
     #[inline]
     fn status(&self) -> &Status {
@@ -260,44 +210,42 @@ where
 
     #[inline(always)]
     fn register_waiter(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
-        if waiter.kind == Kind::Notify && self.place.key.is_none() && self.status().is_buffer() {
-            self.place.key = Some(self.channel.register_task(Self::DIRECTION, waiter.waker));
+        if (self.channel).try_register_task(Self::DIRECTION, &mut self.place, waiter) {
             return None;
         }
-        self.register_with_offer(waiter)
+        self.register_in_general(waiter)
     }
 }
 
 impl<H, S, const SENDS: bool> Call<H, S, SENDS>
 where
     H: Deref<Target: Endpoint>,
-    S: Slot<ValueOf<H>>,
+    S: Keeper<ValueOf<H>>,
 {
-    #[inline(always)]
-    fn spin_record(&self) -> &SpinRecord {
-        &self.status().spins[Self::DIRECTION as usize]
-    }
-
-    #[inline(always)]
-    fn partners_record(&self) -> &SpinRecord {
-        &self.status().spins[Self::DIRECTION.opposite() as usize]
-    }
-
     #[inline(never)]
     fn spin_and_record(&mut self) -> bool {
-        let mut budget =
-            SpinBudget::for_poll(self.spin_record().begin_spin(self.partners_record()));
-        let has_paid = self.spin(&mut budget);
-        budget.spent().inspect(|&spent| self.note_spin(spent));
-        self.spin_record().note(has_paid);
-        has_paid
+        let (channel, place, mut outcome) = (&*self.channel, &mut self.place, self.outcome);
+        let spin =
+            |slot: &mut dyn Slot| outcome = channel.spin_in_poll(Self::DIRECTION, slot, place);
+        self.slot.with_value(|value| channel.lend(value, spin));
+        self.conclude(outcome)
     }
 
     #[inline(never)]
-    fn register_with_offer(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
-        let offers = SENDS && self.place.key.is_none() && self.status().keeps_value_of(waiter.kind);
-        let offer = if offers { self.slot.offer() } else { None };
-        (self.channel).register(Self::DIRECTION, &mut self.place, waiter, offer)
+    fn register_in_general(&mut self, waiter: Waiter<'_>) -> Option<Instant> {
+        let (channel, place) = (&*self.channel, &mut self.place);
+        if !channel.needs_offer(Self::DIRECTION, place, waiter.kind) {
+            return channel.register(Self::DIRECTION, place, waiter, None);
+        } else if let Some(value) = self.slot.shared() {
+            let offer = Offer::Shared(channel.shared_offer(value.clone()));
+            return channel.register(Self::DIRECTION, place, waiter, Some(offer));
+        }
+        let mut next_try = None;
+        let register = |slot: &mut dyn Slot| {
+            next_try = channel.register(Self::DIRECTION, place, waiter, Some(Offer::Value(slot)));
+        };
+        self.slot.with_value(|value| channel.lend(value, register));
+        next_try
     }
 }
 

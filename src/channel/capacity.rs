@@ -3,12 +3,17 @@
 use std::sync::atomic::Ordering;
 
 use super::buffer::Buffer;
-use super::{Channel, Flavour};
+use super::{Flavour, RawChannel};
 use crate::error::ChannelError;
 use crate::queue::{Inline, Producer, Ring};
 
-impl<T> Channel<T> {
-    pub(super) fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
+impl RawChannel {
+    /// The capacity; `None` if there is no limit.
+    pub(crate) fn limit(&self) -> Option<usize> {
+        (self.status.flavour != Flavour::Unbounded).then(|| self.snapshot().capacity)
+    }
+
+    pub(crate) fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
         let fixed = match self.status.flavour {
             Flavour::Bounded | Flavour::Weighted => return self.resize(capacity),
             Flavour::Unbounded => &"an unbounded channel",
@@ -71,17 +76,16 @@ impl<T> Channel<T> {
 
     /// Moves the producer to one ring that holds `capacity` values. Another thread may be quicker.
     fn allocate(&self, capacity: usize) -> Result<(), ChannelError> {
-        let ring = Ring::resident(capacity.max(Inline::<T>::SLOTS));
+        let ring = Ring::resident(self.value, capacity.max(Inline::new(self.value).slots()));
         let ring = ring.ok_or_else(|| ChannelError::too_large(capacity))?;
         if self.queue.get().is_none() {
             self.move_to_queue(Producer::new(ring, capacity));
             return Ok(());
         }
         let mut state = self.lock();
-        if let Buffer::Queue(producer) = &mut state.buffer
-            && producer.slots() < capacity
-        {
-            producer.link(ring);
+        match &mut state.buffer {
+            Buffer::Queue(producer) if producer.slots() < capacity => producer.link(ring),
+            _ => {}
         }
         Ok(())
     }

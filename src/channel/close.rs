@@ -6,10 +6,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::buffer::Buffer;
-use super::{Channel, Control, Notes, Status, TryError};
-use crate::error::{Cause, SenderPanicked};
+use super::{Control, Notes, RawChannel, Status, TryError};
+use crate::error::{Cause, ChannelError, SenderPanicked};
+use crate::queue::{Destructor, drop_all};
 use crate::wait::{
-    Direction, Ending, WaitKey, current_actor, current_member, poll_budget, spend_budget,
+    Direction, Ending, LoopEnd, Wait, WaitKey, current_actor, current_member, poll_budget,
+    spend_budget,
 };
 
 /// What becomes of the buffered values when a channel closes.
@@ -38,9 +40,9 @@ impl Closing {
     }
 }
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// True if the channel was open. Discarded values are dropped once every waiter is awake.
-    pub(super) fn close(&self, closing: Closing) -> bool {
+    pub(super) fn close_raw(&self, closing: Closing, destructor: Destructor) -> bool {
         let Closing {
             mut cause,
             leftovers,
@@ -60,22 +62,44 @@ impl<T> Channel<T> {
         // What the slot of an unbuffered channel holds belongs to the seated threads.
         let discards = leftovers == Leftovers::Discard && !self.status.is_rendezvous();
         let discarded = discards.then(|| {
-            let (count, values) = state.buffer.clear(&self.counts);
-            self.status.discarded.add(count);
+            let values = state.buffer.clear(&self.counts);
+            self.status.discarded.add(values.len());
             self.weights().inspect(|weights| weights.clear());
-            (count, values)
+            values
         });
         match state.waiters.are_all_awake() {
             true => drop(state),
             false => self.serve_and_unlock(state),
         }
-        if let Some((weights, (count, _))) = self.weights().zip(discarded.as_ref()) {
-            weights.release(*count);
+        if let Some(values) = discarded {
+            self.weights().inspect(|it| it.release(values.len()));
+            values.discard(destructor);
         }
         was_open
     }
 
-    pub(super) fn cause(&self) -> Option<Cause> {
+    /// Drops the values of a channel that nobody holds any more.
+    #[inline]
+    pub(super) fn discard_all(&mut self, destructor: Destructor) {
+        let state = self.state.get_mut();
+        match &mut state.buffer {
+            Buffer::Inline(inline) if state.packets.len() == 0 => inline.discard(destructor),
+            _ => {
+                let mut values = Some(state.buffer.clear(&self.counts));
+                // A value that panics must not keep the others from being dropped.
+                drop_all(&mut || {
+                    values
+                        .take()
+                        .into_iter()
+                        .for_each(|it| it.discard(destructor));
+                    mem::take(&mut state.packets).discard(destructor);
+                    false
+                });
+            }
+        }
+    }
+
+    pub(crate) fn cause(&self) -> Option<Cause> {
         self.snapshot();
         let cause = self.notes()?.cause.lock().clone();
         // It may be from a close that is still in progress.
@@ -85,10 +109,39 @@ impl<T> Channel<T> {
 
     /// Records a cause without closing the channel.
     #[cold]
-    pub(super) fn note_cause(&self, cause: Cause) {
+    pub(crate) fn note_cause(&self, cause: Cause) {
         let (notes, mut cause) = (self.make_notes(), Some(cause));
         let _state = self.state.lock();
         notes.offer_cause(&mut cause, &self.status);
+    }
+
+    /// Whether a loop that has found the channel ended may end; see `Member::end_loop`.
+    #[cold]
+    pub(crate) fn end_loop(&self, can_pend: bool) -> LoopEnd {
+        let is_by_hand = self.refs.halves(Direction::Send) > 0;
+        current_member().map_or(LoopEnd::Finish, |member| {
+            member.end_loop(self.status.id(), is_by_hand, can_pend)
+        })
+    }
+
+    pub(crate) fn closed_error(&self) -> ChannelError {
+        ChannelError::closed(self.cause())
+    }
+
+    /// The error for a checked call that ended with `error`.
+    #[inline]
+    pub(crate) fn explain(
+        &self,
+        error: TryError,
+        direction: Direction,
+        wait: &Wait,
+    ) -> ChannelError {
+        match (error, direction) {
+            (TryError::Closed, _) => self.closed_error(),
+            _ if wait.may_block() => ChannelError::TIMEOUT,
+            (_, Direction::Send) => ChannelError::FULL,
+            (_, Direction::Recv) => ChannelError::EMPTY,
+        }
     }
 
     /// The error of a call that found the channel closed. No lock may be held.

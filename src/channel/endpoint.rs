@@ -1,88 +1,35 @@
-//! The calls of a channel as traits, so that the code above serves typed and erased channels alike.
-//! Typed handles call them on `Channel<T>` directly, with no vtable. Each method is documented
-//! where `Channel` defines it.
+//! The calls that move values, as a trait, so that the code above serves typed and erased channels
+//! alike. Typed handles call them with no vtable.
 
 use std::collections::VecDeque;
-use std::task::Waker;
-use std::time::Instant;
+use std::sync::Arc;
 
-use super::observe::Snapshot;
-use super::{Channel, Closing, Flavour, Notes, Packet, Stats, Status, TryError};
-use crate::error::{Cause, ChannelError};
-use crate::sync::{AtomicUsize, Ordering, SpinBudget};
-use crate::wait::{
-    Direction, LoopEnd, Place, Sleeper, Turn, Wait, WaitKey, Waiter, current_member,
-};
+use super::{Channel, Control, SharedValue, TryError};
+use crate::queue::{SharedOffer, Slot, drop_all};
+use crate::wait::{Place, Turn, WaitKey};
 
-/// The calls that do not name the element type.
-pub(crate) trait Control {
-    fn status(&self) -> &Status;
-    fn handles(&self, side: Direction) -> &AtomicUsize;
-    fn snapshot(&self) -> Snapshot;
-    fn looks_ready(&self, direction: Direction, weight: usize) -> bool;
-    fn version(&self, direction: Direction, weight: usize) -> Option<u64>;
-    fn stats(&self) -> Stats;
-    fn is_closed(&self) -> bool;
-    fn sleepers(&self) -> Vec<Sleeper>;
-    fn notes(&self) -> Option<&Notes>;
-    fn make_notes(&self) -> &Notes;
-    fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError>;
-    fn close(&self, closing: Closing) -> bool;
-    fn cause(&self) -> Option<Cause>;
-    fn note_cause(&self, cause: Cause);
-    fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker);
-    fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey;
-    fn unregister_for_close(&self, key: WaitKey);
-
-    /// The capacity; `None` if there is no limit.
-    fn limit(&self) -> Option<usize> {
-        (self.status().flavour != Flavour::Unbounded).then(|| self.snapshot().capacity)
-    }
-
-    /// Closing is for good, so a channel that is open now was open when it was found ready.
-    fn is_ready_and_open(&self, direction: Direction) -> bool {
-        self.version(direction, 1).is_none() && !self.snapshot().is_closed
-    }
-
-    /// Whether a loop that has found the channel ended may end; see `Member::end_loop`.
-    #[cold]
-    fn end_loop(&self, can_pend: bool) -> LoopEnd {
-        // Relaxed: a hint that orders nothing.
-        let is_by_hand = self.handles(Direction::Send).load(Ordering::Relaxed) > 0;
-        current_member().map_or(LoopEnd::Finish, |member| {
-            member.end_loop(self.status().id(), is_by_hand, can_pend)
-        })
-    }
-
-    fn closed_error(&self) -> ChannelError {
-        ChannelError::closed(self.cause())
-    }
-
-    /// The error for a checked call that ended with `error`.
-    #[inline]
-    fn explain(&self, error: TryError, direction: Direction, wait: &Wait) -> ChannelError {
-        match (error, direction) {
-            (TryError::Closed, _) => self.closed_error(),
-            _ if wait.may_block() => ChannelError::TIMEOUT,
-            (_, Direction::Send) => ChannelError::FULL,
-            (_, Direction::Recv) => ChannelError::EMPTY,
-        }
-    }
-}
-
-/// The calls that move values.
 pub(crate) trait Endpoint: Control {
     type Value;
 
+    /// Takes the value only if it succeeds. A caller that has registered is unregistered once the
+    /// call is over.
     fn try_send(
         &self,
         value: &mut Option<Self::Value>,
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError>;
+
+    /// Sends the first of `values`, for as long as there is room that is not set aside for a waiter.
     fn send_some(&self, values: &mut VecDeque<Self::Value>);
+
+    /// Fails only if closed. Leaves in `value` the one that there was no room for, if any.
     fn force_send(&self, value: &mut Option<Self::Value>) -> Result<(), TryError>;
+
+    /// `key` is the caller's own, if it has registered, and is cleared once the call is over.
     fn try_recv(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<Self::Value, TryError>;
+
+    /// Appends up to `limit` values, and at least one if it succeeds. `limit` is not zero.
     fn try_recv_many(
         &self,
         values: &mut Vec<Self::Value>,
@@ -90,97 +37,12 @@ pub(crate) trait Endpoint: Control {
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError>;
-    fn register(
-        &self,
-        direction: Direction,
-        place: &mut Place,
-        waiter: Waiter<'_>,
-        offer: Option<Packet<Self::Value>>,
-    ) -> Option<Instant>;
-    fn cancel(&self, key: WaitKey, value: &mut Option<Self::Value>) -> bool;
 
-    /// Sends or receives at the slot of an unbuffered channel, for as long as `budget` lasts.
-    fn spin_at_slot(
-        &self,
-        direction: Direction,
-        value: &mut Option<Self::Value>,
-        budget: &mut SpinBudget,
-    ) -> bool;
-}
+    /// Lends `value` to `action`, as a slot for this channel.
+    fn lend(&self, value: &mut Option<Self::Value>, action: impl FnMut(&mut dyn Slot));
 
-impl<T> Control for Channel<T> {
-    fn status(&self) -> &Status {
-        &self.status
-    }
-
-    fn handles(&self, side: Direction) -> &AtomicUsize {
-        &self.handles[side as usize]
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        self.snapshot()
-    }
-
-    fn looks_ready(&self, direction: Direction, weight: usize) -> bool {
-        self.looks_ready(direction, weight)
-    }
-
-    fn version(&self, direction: Direction, weight: usize) -> Option<u64> {
-        self.version(direction, weight)
-    }
-
-    fn is_closed(&self) -> bool {
-        self.is_closed()
-    }
-
-    fn sleepers(&self) -> Vec<Sleeper> {
-        self.sleepers()
-    }
-
-    #[inline]
-    fn notes(&self) -> Option<&Notes> {
-        self.notes()
-    }
-
-    fn make_notes(&self) -> &Notes {
-        self.make_notes()
-    }
-
-    fn stats(&self) -> Stats {
-        self.stats()
-    }
-
-    fn set_capacity(&self, capacity: usize) -> Result<(), ChannelError> {
-        self.set_capacity(capacity)
-    }
-
-    fn close(&self, closing: Closing) -> bool {
-        self.close(closing)
-    }
-
-    fn cause(&self) -> Option<Cause> {
-        self.cause()
-    }
-
-    fn note_cause(&self, cause: Cause) {
-        self.note_cause(cause)
-    }
-
-    fn register_for_close(&self, key: &mut Option<WaitKey>, waker: Waker) {
-        self.register_for_close(key, waker)
-    }
-
-    #[inline(always)]
-    fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey {
-        match direction {
-            Direction::Send => self.register_task::<true>(waker),
-            Direction::Recv => self.register_task::<false>(waker),
-        }
-    }
-
-    fn unregister_for_close(&self, key: WaitKey) {
-        self.unregister_for_close(key)
-    }
+    /// A select's value, as an offer on this channel.
+    fn shared_offer(&self, value: Arc<SharedValue<Self::Value>>) -> SharedOffer;
 }
 
 impl<T> Endpoint for Channel<T> {
@@ -193,20 +55,33 @@ impl<T> Endpoint for Channel<T> {
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
-        self.try_send(value, place, turn)
+        self.try_send_from(self.slot(value), place, turn)
     }
 
     fn send_some(&self, values: &mut VecDeque<T>) {
-        self.send_some(values)
+        self.send_some_from(self.source(values));
     }
 
     fn force_send(&self, value: &mut Option<T>) -> Result<(), TryError> {
-        self.force_send(value)
+        let (mut oldest, mut others) = (None, Vec::new());
+        self.force_send_from(
+            self.slot(value),
+            self.slot(&mut oldest),
+            self.sink(&mut others),
+        )?;
+        if oldest.is_some() {
+            *value = oldest;
+        }
+        if !others.is_empty() {
+            let mut others = others.into_iter();
+            drop_all(&mut || others.next().is_some());
+        }
+        Ok(())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn try_recv(&self, key: &mut Option<WaitKey>, turn: Turn) -> Result<T, TryError> {
-        self.try_recv(key, turn)
+        self.try_recv_value(key, turn)
     }
 
     fn try_recv_many(
@@ -216,35 +91,20 @@ impl<T> Endpoint for Channel<T> {
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError> {
-        self.try_recv_many(values, limit, key, turn)
-    }
-
-    fn register(
-        &self,
-        direction: Direction,
-        place: &mut Place,
-        waiter: Waiter<'_>,
-        offer: Option<Packet<T>>,
-    ) -> Option<Instant> {
-        self.register(direction, place, waiter, offer)
-    }
-
-    fn cancel(&self, key: WaitKey, value: &mut Option<T>) -> bool {
-        self.cancel(key, value)
-    }
-
-    #[inline]
-    fn spin_at_slot(
-        &self,
-        direction: Direction,
-        value: &mut Option<T>,
-        budget: &mut SpinBudget,
-    ) -> bool {
-        if direction == Direction::Send {
-            return self.spin_send(value, budget);
+        if self.status.is_rendezvous() {
+            values.reserve(1);
+            return self.try_recv(key, turn).map(|value| values.push(value));
         }
-        *value = self.spin_recv(budget);
-        value.is_some()
+        self.try_recv_many_into(self.sink(values), limit, key, turn)
+    }
+
+    #[inline(always)]
+    fn lend(&self, value: &mut Option<T>, mut action: impl FnMut(&mut dyn Slot)) {
+        action(self.slot(value));
+    }
+
+    fn shared_offer(&self, value: Arc<SharedValue<T>>) -> SharedOffer {
+        self.offer(value)
     }
 }
 

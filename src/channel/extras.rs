@@ -3,20 +3,19 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::Channel;
+use super::RawChannel;
 use super::weights::Weights;
 use crate::error::{Cause, Label};
+use crate::queue::Weigher;
 use crate::sync::Lock;
 use crate::value::Origin;
 
-type Weighing<T> = (fn(&T) -> usize, Weights);
-
-pub(super) struct Extras<T> {
-    pub(super) weighing: Option<Weighing<T>>,
+pub(super) struct Extras {
+    pub(super) weights: Option<Weights>,
     pub(super) notes: Notes,
 }
 
-/// The extras that do not depend on the element type.
+/// The extras that any channel may have.
 pub(crate) struct Notes {
     /// Set only under the channel's lock, so that it appears together with the close.
     pub(super) cause: Lock<Option<Cause>>,
@@ -29,13 +28,10 @@ pub(crate) struct Notes {
     watchers: AtomicUsize,
 }
 
-impl<T> Extras<T> {
-    pub(super) fn new(
-        weigh: Option<fn(&T) -> usize>,
-        origin: Option<&'static Origin>,
-    ) -> Box<Self> {
+impl Extras {
+    pub(super) fn new(weigher: Option<Weigher>, origin: Option<&'static Origin>) -> Box<Self> {
         Box::new(Self {
-            weighing: weigh.map(|weigh| (weigh, Weights::new())),
+            weights: weigher.map(Weights::new),
             notes: Notes {
                 cause: Lock::new(None),
                 is_preallocated: AtomicBool::new(false),
@@ -72,15 +68,20 @@ impl Notes {
     }
 }
 
-impl<T> Channel<T> {
+impl RawChannel {
     #[inline]
-    pub(super) fn notes(&self) -> Option<&Notes> {
+    pub(crate) fn notes(&self) -> Option<&Notes> {
         Some(&self.extras.get()?.notes)
+    }
+
+    /// For a channel that has just been created.
+    pub(super) fn set_extras(&self, extras: Box<Extras>) {
+        self.extras.get_or_init(|| extras);
     }
 
     /// May allocate, so no lock may be held.
     #[cold]
-    pub(super) fn make_notes(&self) -> &Notes {
+    pub(crate) fn make_notes(&self) -> &Notes {
         &self.extras.get_or_init(|| Extras::new(None, None)).notes
     }
 }

@@ -3,6 +3,9 @@
 //! A call locks the channel, moves its value, serves the waiters whose turn that makes it, and wakes
 //! them after unlocking. [`send`], [`recv`] and [`waiting`] hold all of that.
 //!
+//! Only the shortest paths are compiled for each element type, as methods of [`Channel<T>`]. All the
+//! rest is [`RawChannel`], which knows only the size of a value, as Go's channel does.
+//!
 //! The first few values live inline. Beyond them the buffer becomes a [`Queue`] whose consuming end
 //! has a second lock, so that a sender and a receiver can stream without meeting.
 //!
@@ -16,6 +19,7 @@
 //! 5. Locks are taken in this order: the channel, the consumer, and then one of a select's.
 
 mod batch;
+mod blocking;
 mod buffer;
 mod call;
 mod capacity;
@@ -23,9 +27,10 @@ mod close;
 mod endpoint;
 mod extras;
 mod future;
+#[allow(unsafe_code)]
 mod half;
 mod observe;
-mod packet;
+mod offer;
 mod permit;
 mod recv;
 mod register;
@@ -34,34 +39,36 @@ mod send;
 mod slot;
 mod status;
 mod timer;
+#[allow(unsafe_code)]
+mod view;
 mod wait_time;
 mod waiting;
 mod weights;
 mod window;
 
+use std::alloc::Layout;
 use std::sync::Arc;
 
 pub(crate) use self::batch::{recv_many, recv_many_async, send_many, send_many_async};
 use self::buffer::{Buffer, Counts};
-pub(crate) use self::call::{Arm, Call, RecvCall, SendCall, Share};
+pub(crate) use self::call::{Arm, Call, RecvCall, SendCall};
 pub(crate) use self::close::{Closing, Leftovers, closed_async};
-pub(crate) use self::endpoint::{Control, Endpoint, force_send};
+pub(crate) use self::endpoint::{Endpoint, force_send};
 use self::extras::Extras;
 pub(crate) use self::extras::Notes;
 pub(crate) use self::future::{Receiving, Sending};
-pub(crate) use self::half::{Half, RecvHalf, SendHalf};
+use self::half::RefCounts;
+pub(crate) use self::half::{Half, RecvHalf, SendHalf, Shared};
 pub use self::observe::Stats;
-pub(crate) use self::packet::{ErasedValue, Packet, SharedValue};
+pub(crate) use self::offer::{Share, SharedValue};
 pub(crate) use self::permit::Reserving;
-pub(crate) use self::recv::recv_waiting;
-pub(crate) use self::send::send_waiting;
 use self::slot::Seats;
 pub(crate) use self::status::{Flavour, Status};
-pub(crate) use self::timer::Timer;
+use self::timer::Timer;
+pub(crate) use self::view::{Channel, Control, View, raw_channel};
 pub(crate) use self::window::{fill, fill_async};
-use crate::queue::{Inline, Queue};
-use crate::sync::{AtomicUsize, Guard, Lock, OnceLock};
-use crate::value::Origin;
+use crate::queue::{Inline, Packets, Queue};
+use crate::sync::{Guard, Lock, OnceLock};
 use crate::wait::Waiters;
 
 /// Why no value moved.
@@ -78,107 +85,62 @@ pub(crate) enum TryError {
 /// What every send writes comes first. What a streaming receiver reads comes last, on another
 /// cache line.
 #[repr(C)]
-pub(crate) struct Channel<T> {
-    /// How many senders and receivers there are.
-    handles: [AtomicUsize; 2],
+pub(crate) struct RawChannel {
+    refs: RefCounts,
     counts: Counts,
     seats: Seats,
-    state: Lock<State<T>>,
-    status: Status,
+    state: Lock<State>,
+    /// The layout of the element type.
+    value: Layout,
     /// Set once the buffer has outgrown its inline slots.
-    queue: OnceLock<Arc<Queue<T>>>,
-    extras: OnceLock<Box<Extras<T>>>,
+    queue: OnceLock<Arc<Queue>>,
+    extras: OnceLock<Box<Extras>>,
+    status: Status,
 }
 
 #[repr(C)]
-struct State<T> {
-    buffer: Buffer<T>,
+struct State {
+    buffer: Buffer,
     waiters: Waiters,
     /// By a waiter's key: the value that it offers, or has been handed.
-    packets: Vec<Option<Packet<T>>>,
+    packets: Packets,
 }
 
-type Locked<'a, T> = Guard<'a, State<T>>;
+type Locked<'a> = Guard<'a, State>;
 
-impl<T> Channel<T> {
-    /// Both halves of a new channel. `None` for no limit.
-    #[inline]
-    pub(crate) fn open(capacity: Option<usize>) -> (SendHalf<Self>, RecvHalf<Self>) {
-        let flavour = match capacity {
-            None => Flavour::Unbounded,
-            Some(0) => Flavour::Rendezvous,
-            Some(_) => Flavour::Bounded,
-        };
-        let status = Status::new(flavour, capacity.unwrap_or(usize::MAX));
-        let channel = Self::new(status, Buffer::Inline(Inline::new()));
-        Self::halves(channel)
-    }
-
-    /// As `open`, for a channel that may be bounded by weight, or have a cloneable element type.
-    pub(crate) fn open_with(
-        capacity: Option<usize>,
-        weigh: Option<fn(&T) -> usize>,
-        origin: Option<&'static Origin>,
-    ) -> (SendHalf<Self>, RecvHalf<Self>) {
-        // With no buffer there is nothing to weigh.
-        let weighted = weigh.zip(capacity).filter(|&(_, limit)| limit > 0);
-        let halves = match weighted {
-            None => Self::open(capacity),
-            Some((_, limit)) => {
-                let status = Status::new(Flavour::Weighted, limit);
-                Self::halves(Self::new(status, Buffer::Inline(Inline::new())))
-            }
-        };
-        if weighted.is_some() || origin.is_some() {
-            let extras = Extras::new(weighted.map(|(weigh, _)| weigh), origin);
-            halves.0.extras.get_or_init(|| extras);
-        }
-        halves
-    }
-
-    #[inline(always)]
-    fn halves(channel: Arc<Self>) -> (SendHalf<Self>, RecvHalf<Self>) {
-        let sender = SendHalf::counted(channel.clone());
-        (sender, RecvHalf::counted(channel))
-    }
-
-    /// The clock is the sender, and never leaves. With no timer, nothing is ever delivered.
-    pub(crate) fn timer(timer: Option<Timer<T>>) -> RecvHalf<Self> {
-        RecvHalf::counted(match timer {
-            Some(timer) => Self::new(Status::new(Flavour::Timer, 1), Buffer::Timer(timer)),
-            None => Self::new(
-                Status::new(Flavour::Never, 0),
-                Buffer::Inline(Inline::new()),
-            ),
-        })
-    }
-
-    #[inline(always)]
-    fn new(status: Status, buffer: Buffer<T>) -> Arc<Self> {
-        // Unlike `Arc::new`, this builds the channel in place.
-        Arc::new_cyclic(|_| Self {
-            handles: [AtomicUsize::new(1), AtomicUsize::new(1)],
+impl RawChannel {
+    /// A channel that counts one sender and one receiver. `capacity` is `usize::MAX` for no limit.
+    fn new(value: Layout, flavour: Flavour, capacity: usize) -> Box<Self> {
+        // Allocating first lets the compiler build the channel in place.
+        view::boxed(|| Self {
+            refs: RefCounts::new(flavour),
             counts: Counts::default(),
             seats: Seats::default(),
             state: Lock::new(State {
-                buffer,
+                buffer: Buffer::Inline(Inline::new(value)),
                 waiters: Waiters::default(),
-                packets: Vec::new(),
+                packets: Packets::default(),
             }),
-            status,
+            value,
             queue: OnceLock::new(),
             extras: OnceLock::new(),
+            status: Status::new(flavour, capacity),
         })
+    }
+
+    #[inline(always)]
+    pub(crate) fn status(&self) -> &Status {
+        &self.status
     }
 
     /// Locks the channel for anything but a push within the producer's allowance.
     #[inline(always)]
-    fn lock(&self) -> Locked<'_, T> {
+    fn lock(&self) -> Locked<'_> {
         self.prepare(self.state.lock())
     }
 
     #[inline(always)]
-    fn prepare<'a>(&'a self, mut state: Locked<'a, T>) -> Locked<'a, T> {
+    fn prepare<'a>(&'a self, mut state: Locked<'a>) -> Locked<'a> {
         match &mut state.buffer {
             Buffer::Inline(_) => {}
             Buffer::Queue(producer) => producer.allow_none(),

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::weights::fits;
-use super::{Channel, Flavour, Notes};
-use crate::sync::{Ordering, fence, spin_loop};
+use super::{Flavour, Notes, RawChannel};
+use crate::sync::spin_loop;
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::{ArmRef, Sleeper, Turn, current_member};
 
@@ -75,19 +75,17 @@ impl Snapshot {
     }
 }
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// Takes no lock, but is ordered with other calls, and with `SeqCst` atomics, as if it did.
     ///
     /// While both sides stream, there may never be a pause in which to read both ends. A length that
     /// is far from empty and from full then stays an estimate.
     #[inline]
-    pub(super) fn snapshot(&self) -> Snapshot {
+    pub(crate) fn snapshot(&self) -> Snapshot {
         const FAR: u64 = 16;
         if self.status.flavour == Flavour::Timer {
             drop(self.lock());
         }
-        // Pairs with the SeqCst that takes either lock; see `Lock::wait_until_free`.
-        fence(Ordering::SeqCst);
         loop {
             let sequence = self.state.wait_until_free();
             let queue = self.queue.get().inspect(|queue| queue.wait_for_consumer());
@@ -116,6 +114,22 @@ impl<T> Channel<T> {
             }
             spin_loop();
         }
+    }
+
+    /// True only if a buffer was open and empty at some instant of this call. It writes nothing, so it
+    /// suits a loop over many channels that seldom have a value. It is ordered as a snapshot is.
+    #[inline(always)]
+    pub(super) fn is_idle_and_empty(&self) -> bool {
+        let Some(sequence) = (self.queue.get().is_none_or(|queue| queue.seemed_empty()))
+            .then(|| self.state.sequence())
+            .flatten()
+        else {
+            return false;
+        };
+        self.approximate_len() == 0
+            && self.status.is_open_buffer()
+            && !self.notes().is_some_and(Notes::is_watched)
+            && self.state.is_free_since(sequence)
     }
 
     /// A hint. Once there is a queue, it stays off the cache line of the channel's lock.
@@ -148,7 +162,7 @@ impl<T> Channel<T> {
 
     /// `Some` only if not even a `try_` call could complete. Versions never decrease, and two equal
     /// ones prove that none could at any time between them. `weight` is that of the value to send.
-    pub(super) fn version(&self, direction: Direction, weight: usize) -> Option<u64> {
+    pub(crate) fn version(&self, direction: Direction, weight: usize) -> Option<u64> {
         self.catch_up_with_task();
         let now = self.snapshot();
         let (is_ready, moved) = match direction {
@@ -167,7 +181,12 @@ impl<T> Channel<T> {
         (!is_ready && !now.is_closed).then_some(moved + now.changes)
     }
 
-    pub(super) fn is_closed(&self) -> bool {
+    /// Closing is for good, so a channel that is open now was open when it was found ready.
+    pub(crate) fn is_ready_and_open(&self, direction: Direction) -> bool {
+        self.version(direction, 1).is_none() && !self.snapshot().is_closed
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
         self.catch_up_with_task();
         let is_closed = self.snapshot().is_closed;
         if is_closed {
@@ -179,14 +198,12 @@ impl<T> Channel<T> {
     /// A group holds back the handles that its task drops, but not from that task itself.
     #[inline]
     fn catch_up_with_task(&self) {
-        if self.notes().is_some_and(Notes::is_watched)
-            && let Some(member) = current_member()
-        {
-            member.asking(self.status.id());
+        if self.notes().is_some_and(Notes::is_watched) {
+            current_member().inspect(|member| member.asking(self.status.id()));
         }
     }
 
-    pub(super) fn sleepers(&self) -> Vec<Sleeper> {
+    pub(crate) fn sleepers(&self) -> Vec<Sleeper> {
         let mut sleepers = Vec::new();
         loop {
             let state = self.state.lock();
@@ -225,10 +242,8 @@ impl<T> Channel<T> {
             }
     }
 
-    pub(super) fn stats(&self) -> Stats {
+    pub(crate) fn stats(&self) -> Stats {
         let now = self.snapshot();
-        // Relaxed: a snapshot, which orders nothing.
-        let handles = |side: Direction| self.handles[side as usize].load(Ordering::Relaxed);
         let waiting = |side| {
             if !self.status.has_sleeping_observers(side) {
                 return self.status.asleep(side);
@@ -240,8 +255,8 @@ impl<T> Channel<T> {
             sent: now.pushed,
             received: now.popped - now.discarded,
             discarded: now.discarded,
-            senders: handles(Send),
-            receivers: handles(Recv),
+            senders: self.refs.halves(Send),
+            receivers: self.refs.halves(Recv),
             waiting_senders: waiting(Send),
             waiting_receivers: waiting(Recv),
             send_wait: self.wait_time(Send),

@@ -6,12 +6,13 @@
 use std::ops::Deref;
 
 use super::call::wait_as;
-use super::{Channel, Flavour, SendCall, TryError};
+use super::{Channel, Flavour, RawChannel, SendCall, TryError};
 use crate::error::ChannelError;
+use crate::queue::Slot;
 use crate::wait::Direction::Send;
 use crate::wait::{Kind, Turn, WaitKey};
 
-impl<T> Channel<T> {
+impl RawChannel {
     #[inline]
     pub(crate) fn check_reservable(&self) -> Result<(), ChannelError> {
         Err(ChannelError::unsupported(match self.status.flavour {
@@ -50,17 +51,15 @@ impl<T> Channel<T> {
         Ok(())
     }
 
-    /// Fills a reserved slot. Fails, with the value, if the channel has closed.
-    #[inline]
-    pub(crate) fn send_reserved(&self, value: T) -> Result<(), T> {
+    /// Fills a reserved slot. Leaves the value where it is if the channel has closed.
+    fn fill_reserved(&self, value: &mut dyn Slot) {
         let mut state = self.state.lock();
-        if let Some(producer) = state.buffer.allowed_producer()
-            && producer.vacant() > producer.allowance()
-        {
+        let producer = state.buffer.allowed_producer();
+        if let Some(producer) = producer.filter(|it| it.vacant() > it.allowance()) {
             producer.allow(producer.allowance() + 1);
             producer.push(value);
             self.status.reserved.subtract(1);
-            return Ok(());
+            return;
         }
         let mut state = self.prepare(state);
         while !self.status.is_closed() && !self.has_storage(&mut state) {
@@ -71,7 +70,7 @@ impl<T> Channel<T> {
         if self.status.is_closed() {
             drop(state);
             self.closed(Send);
-            return Err(value);
+            return;
         }
         self.push_weighed(&mut state, value, 0);
         let (room, _) = state.buffer.room(self.status.unreserved());
@@ -80,7 +79,6 @@ impl<T> Channel<T> {
             true => self.unlock_and_wake_next(state, &mut None, Send, true),
             false => self.serve_and_unlock(state),
         }
-        Ok(())
     }
 
     /// Gives a reserved slot back.
@@ -89,6 +87,16 @@ impl<T> Channel<T> {
         self.status.reserved.subtract(1);
         self.status.changes.add(1);
         self.unlock(state);
+    }
+}
+
+impl<T> Channel<T> {
+    /// Fills a reserved slot. Fails, with the value, if the channel has closed.
+    #[inline]
+    pub(crate) fn send_reserved(&self, value: T) -> Result<(), T> {
+        let mut unsent = Some(value);
+        self.fill_reserved(self.slot(&mut unsent));
+        unsent.map_or(Ok(()), Err)
     }
 }
 

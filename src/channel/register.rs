@@ -1,19 +1,67 @@
 //! Joining and leaving a channel's waiters.
 
+use std::mem;
 use std::task::Waker;
 use std::time::Instant;
-use std::{iter, mem};
 
 use super::buffer::Buffer;
-use super::{Channel, Locked, Packet, State};
+use super::{Locked, RawChannel, State};
+use crate::queue::{Packet, Packets, SharedOffer, Slot};
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::{Kind, Place, WaitKey, Waiter, wake};
 
-impl<T> Channel<T> {
-    /// The usual case: a task that needs nothing but a place in line at a buffer.
+/// What a sender leaves with the channel while it waits.
+pub(super) enum Offer<'a> {
+    Value(&'a mut dyn Slot),
+    Shared(SharedOffer),
+}
+
+/// The packet of a waiter that needs one.
+#[inline]
+pub(super) fn packet_of(packets: &mut Packets, key: WaitKey) -> Packet<'_> {
+    (packets.get(key.index())).expect("a waiter gets room for its packet when it registers")
+}
+
+impl RawChannel {
+    /// Registers a call by the short path, if it qualifies for that.
+    #[inline(always)]
+    pub(super) fn try_register_task(
+        &self,
+        direction: Direction,
+        place: &mut Place,
+        waiter: Waiter<'_>,
+    ) -> bool {
+        let is_plain =
+            waiter.kind == Kind::Notify && place.key.is_none() && self.status.is_buffer();
+        if is_plain {
+            place.key = Some(match direction {
+                Send => self.register_sending_task(waiter.waker),
+                Recv => self.register_receiving_task(waiter.waker),
+            });
+        }
+        is_plain
+    }
+
+    /// Whether a call that registers now must leave its value with the channel.
+    #[inline]
+    pub(super) fn needs_offer(&self, direction: Direction, place: &Place, kind: Kind) -> bool {
+        direction == Send && place.key.is_none() && self.status.keeps_value_of(kind)
+    }
+
     #[inline(never)]
-    pub(super) fn register_task<const SENDS: bool>(&self, waker: &Waker) -> WaitKey {
-        let (direction, waker) = (if SENDS { Send } else { Recv }, waker.clone());
+    fn register_sending_task(&self, waker: &Waker) -> WaitKey {
+        self.register_task(Send, waker)
+    }
+
+    #[inline(never)]
+    fn register_receiving_task(&self, waker: &Waker) -> WaitKey {
+        self.register_task(Recv, waker)
+    }
+
+    /// The usual case: a task that needs nothing but a place in line at a buffer.
+    #[inline(always)]
+    fn register_task(&self, direction: Direction, waker: &Waker) -> WaitKey {
+        let waker = waker.clone();
         let mut state = self.state.lock();
         state.buffer.end_allowance();
         if state.waiters.is_full() {
@@ -21,13 +69,13 @@ impl<T> Channel<T> {
             state = self.lock_with_room(true, false);
         }
         let key = state.waiters.insert(direction, Kind::Notify, waker);
-        if SENDS {
+        if direction == Send {
             self.publish(&state);
         } else {
             self.status.publish_queue(&state.waiters, Recv);
         }
         let len = state.buffer.len();
-        let available = if SENDS {
+        let available = if direction == Send {
             self.status.unreserved().saturating_sub(len)
         } else {
             len
@@ -46,7 +94,7 @@ impl<T> Channel<T> {
         direction: Direction,
         place: &mut Place,
         waiter: Waiter<'_>,
-        offer: Option<Packet<T>>,
+        offer: Option<Offer<'_>>,
     ) -> Option<Instant> {
         let key = &mut place.key;
         let (waker, kind) = (waiter.waker.clone(), waiter.kind);
@@ -68,8 +116,10 @@ impl<T> Channel<T> {
             }
         };
         *key = Some(own);
-        if offer.is_some() {
-            state.packets[own.index()] = offer;
+        match offer {
+            Some(Offer::Value(value)) => packet_of(&mut state.packets, own).put(value),
+            Some(Offer::Shared(offer)) => packet_of(&mut state.packets, own).share(offer),
+            None => {}
         }
         if has_joined {
             self.note_arrival(&mut state, direction, own);
@@ -106,7 +156,7 @@ impl<T> Channel<T> {
 
     /// Tells the observers of what a new waiter offers, and a new observer of what it has missed.
     #[inline]
-    fn note_arrival(&self, state: &mut State<T>, direction: Direction, own: WaitKey) {
+    fn note_arrival(&self, state: &mut State, direction: Direction, own: WaitKey) {
         if self.status.is_rendezvous() {
             self.status.changes.add(1);
         }
@@ -134,7 +184,7 @@ impl<T> Channel<T> {
 
     /// Stops waiting; see `unregister`. True if a partner has completed the call.
     #[inline(never)]
-    pub(super) fn cancel(&self, key: WaitKey, value: &mut Option<T>) -> bool {
+    pub(super) fn cancel(&self, key: WaitKey, value: &mut dyn Slot) -> bool {
         let mut state = self.lock();
         let waiters = &mut state.waiters;
         // The usual case: a task that has not had a turn has none to pass on.
@@ -157,26 +207,23 @@ impl<T> Channel<T> {
     #[inline(never)]
     pub(super) fn unregister(
         &self,
-        mut state: Locked<'_, T>,
+        mut state: Locked<'_>,
         key: &mut Option<WaitKey>,
-        value: &mut Option<T>,
+        value: &mut dyn Slot,
     ) {
         let Some(key) = key.take() else { return };
-        let packet = state.packets.get_mut(key.index()).and_then(Option::take);
+        let _offer = (state.packets.get(key.index())).map(|mut packet| packet.clear(value));
         let _remains = state.waiters.remove(key);
         // A value that was set aside for this waiter may now be free for an observer.
         if self.available(&mut state).0 > state.waiters.queued(Recv) {
             state.waiters.announce(Recv);
         }
         self.serve_and_unlock(state);
-        if let Some(returned) = packet.and_then(Packet::into_value) {
-            *value = Some(returned);
-        }
         self.free_all_spent_rings();
     }
 
     /// Locks, with storage for one more waiter if `is_new`, and for its packet if it needs one.
-    fn lock_with_room(&self, is_new: bool, needs_packet: bool) -> Locked<'_, T> {
+    fn lock_with_room(&self, is_new: bool, needs_packet: bool) -> Locked<'_> {
         loop {
             let state = self.lock();
             if is_new && state.waiters.is_full() {
@@ -191,8 +238,9 @@ impl<T> Channel<T> {
 
     /// This and the next unlock to allocate, and free the old storage after unlocking again.
     #[cold]
-    fn grow_waiters(&self, state: Locked<'_, T>) {
-        let capacity = 2 * state.waiters.capacity() + 1;
+    fn grow_waiters(&self, state: Locked<'_>) {
+        // With the waiter that is inline, this makes a power of two.
+        let capacity = (2 * state.waiters.capacity()).max(4) - 1;
         drop(state);
         let mut storage = Vec::with_capacity(capacity);
         let mut state = self.lock();
@@ -204,14 +252,13 @@ impl<T> Channel<T> {
     }
 
     #[cold]
-    fn grow_packets(&self, state: Locked<'_, T>) {
+    fn grow_packets(&self, state: Locked<'_>) {
         let len = state.waiters.capacity();
         drop(state);
-        let mut packets = Vec::from_iter(iter::repeat_with(|| None).take(len));
+        let mut packets = Packets::new(self.value, len);
         let mut state = self.lock();
-        if let Some(first) = packets.get_mut(..state.packets.len()) {
-            first.swap_with_slice(&mut state.packets);
-            mem::swap(&mut state.packets, &mut packets);
+        if state.packets.len() < len {
+            state.packets.move_to(&mut packets);
         }
     }
 }

@@ -8,14 +8,16 @@
 //!
 //! Threads that are still spinning meet sooner, at the [`slot`](super::slot).
 
-use super::{Channel, Locked, Packet, TryError};
+use super::register::packet_of;
+use super::{Locked, RawChannel, TryError};
+use crate::queue::Slot;
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::{ArmRef, Turn, Wait, WaitKey, wake};
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// Whether a thread's call should go straight to the slot, which is an attempt in itself.
     #[inline(always)]
-    pub(crate) fn starts_at_slot(&self, direction: Direction, wait: &Wait) -> bool {
+    pub(super) fn starts_at_slot(&self, direction: Direction, wait: &Wait) -> bool {
         self.status.is_rendezvous()
             && wait.may_block()
             && (direction == Send || self.status.queued(Recv) == 0)
@@ -25,8 +27,8 @@ impl<T> Channel<T> {
     #[inline(never)]
     pub(super) fn send_to_receiver(
         &self,
-        mut state: Locked<'_, T>,
-        value: &mut Option<T>,
+        mut state: Locked<'_>,
+        value: &mut dyn Slot,
         turn: Turn,
     ) -> Result<(), TryError> {
         let waiters = &state.waiters;
@@ -34,7 +36,7 @@ impl<T> Channel<T> {
         let Some(receiver) = waiters.receiving_threads(turn).find(claim) else {
             return self.send_to_slot(&mut state, value, turn);
         };
-        state.packets[receiver.index()] = value.take().map(Packet::Value);
+        packet_of(&mut state.packets, receiver).put(value);
         let waker = state.waiters.complete(receiver);
         self.counts.add_meeting();
         // An idle arm of a `Select` joins the line only once it hears of traffic.
@@ -48,27 +50,26 @@ impl<T> Channel<T> {
     #[inline(never)]
     pub(super) fn recv_from_sender(
         &self,
-        mut state: Locked<'_, T>,
+        mut state: Locked<'_>,
+        value: &mut dyn Slot,
         key: &mut Option<WaitKey>,
         turn: Turn,
-    ) -> Result<T, TryError> {
-        let (mut value, mut waker) = (None, None);
-        if key.is_none() {
-            value = self.recv_from_slot(&mut state, turn);
-        }
-        while value.is_none() && !self.status.is_closed() {
+    ) -> Result<(), TryError> {
+        let mut has_received = key.is_none() && self.recv_from_slot(&mut state, value, turn);
+        let mut waker = None;
+        while !has_received && !self.status.is_closed() {
             let offers = state.waiters.count_offers(*key);
             if state.waiters.share(Recv, *key, turn, offers) == 0 {
                 break;
             }
             if let Some(sender) = state.waiters.claim_offer(*key) {
-                value = Packet::take(&mut state.packets[sender.index()]);
+                has_received = packet_of(&mut state.packets, sender).take(value);
                 waker = state.waiters.complete(sender);
                 self.status.spins[Send as usize].note_wake_up();
                 self.counts.add_meeting();
             }
         }
-        let outcome = self.finish_recv(state, key, value);
+        let outcome = self.finish_recv(state, key, has_received);
         wake(waker);
         outcome
     }

@@ -1,16 +1,15 @@
 //! Sending, from the caller's value to the buffer.
 
-use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
 
 use super::buffer::Buffer;
-use super::{Channel, Endpoint, Locked, SendCall, State, TryError};
-use crate::queue::Producer;
+use super::{Channel, Locked, RawChannel, State, TryError};
+use crate::queue::{Producer, Sink, Slot, Source};
 use crate::sync::pause;
 use crate::sync::tuning::BATCH_BYTES;
 use crate::wait::Direction::{Recv, Send};
-use crate::wait::{Place, Turn, Wait, block_on};
+use crate::wait::{Place, Turn, Wait};
 
 impl<T> Channel<T> {
     /// Sends on behalf of a thread. `refuse` makes the error, from the reason and the value.
@@ -23,54 +22,61 @@ impl<T> Channel<T> {
         wait: &Wait,
         refuse: impl FnOnce(TryError, T) -> E,
     ) -> Result<(), E> {
-        if self.starts_at_slot(Send, wait) {
-            return send_waiting(
-                self,
-                TryError::NotReady,
-                Some(value),
-                Place::default(),
-                wait,
-                refuse,
-            );
-        }
-        let mut state = self.state.lock();
-        if let Some(producer) = state.buffer.allowed_producer() {
-            producer.push(value);
+        let mut state = (!self.starts_at_slot(Send, wait)).then(|| self.state.lock());
+        if let Some(producer) = state.as_mut().and_then(|it| it.buffer.allowed_producer()) {
+            producer.push(self.slot(&mut Some(value)));
             return Ok(());
         }
-        let (mut unsent, mut place) = (Some(value), Place::default());
-        match self.send_locked(state, &mut unsent, &mut place, wait.paced_turn()) {
-            Ok(()) => Ok(()),
-            Err(error) => send_waiting(self, error, unsent, place, wait, refuse),
+        let mut unsent = Some(value);
+        let outcome = self.send_or_wait(state, self.slot(&mut unsent), wait);
+        match (outcome, unsent) {
+            (Err(error), Some(value)) => Err(refuse(error, value)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl RawChannel {
+    /// A thread's send that has no allowance. `state` is `None` if it starts at the slot.
+    fn send_or_wait(
+        &self,
+        state: Option<Locked<'_>>,
+        value: &mut dyn Slot,
+        wait: &Wait,
+    ) -> Result<(), TryError> {
+        let mut place = Place::default();
+        match state.map(|state| self.send_locked(state, value, &mut place, wait.paced_turn())) {
+            None | Some(Err(TryError::NotReady)) => self.block(Send, value, place, wait),
+            Some(outcome) => outcome,
         }
     }
 
     /// Takes the value only if it succeeds. A caller that has registered is unregistered once the
     /// call is over.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn try_send(
+    #[inline(always)]
+    pub(super) fn try_send_from(
         &self,
-        value: &mut Option<T>,
+        value: &mut (impl Slot + ?Sized),
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
         let mut state = self.state.lock();
         if let Some(producer) = state.buffer.allowed_producer() {
             if place.key.is_none() {
-                value.take().into_iter().for_each(|it| producer.push(it));
+                producer.push(value);
                 return Ok(());
             }
             producer.allow_none();
         }
-        self.send_locked(state, value, place, turn)
+        self.send_locked(state, value.as_dyn(), place, turn)
     }
 
     /// The usual case without an allowance: the caller's turn has come, and all waiters are plain.
     #[inline(never)]
     fn send_locked<'a>(
         &'a self,
-        mut state: Locked<'a, T>,
-        value: &mut Option<T>,
+        mut state: Locked<'a>,
+        value: &mut dyn Slot,
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
@@ -86,9 +92,7 @@ impl<T> Channel<T> {
             if room == 0 {
                 return Err(TryError::NotReady);
             } else if vacant > 0 && state.waiters.is_plain_turn(Send, place.key, room) {
-                if let Some(value) = value.take() {
-                    state.buffer.push(value, &self.counts);
-                }
+                state.buffer.push(value, &self.counts);
                 state.grant_run(room - 1);
                 self.unlock_and_wake_next(state, &mut place.key, Send, true);
                 return Ok(());
@@ -102,8 +106,8 @@ impl<T> Channel<T> {
     #[inline(never)]
     pub(super) fn send_in_general<'a>(
         &'a self,
-        mut state: Locked<'a, T>,
-        value: &mut Option<T>,
+        mut state: Locked<'a>,
+        value: &mut dyn Slot,
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
@@ -137,9 +141,7 @@ impl<T> Channel<T> {
         if state.waiters.share(Send, place.key, turn, room) == 0 {
             return Err(TryError::NotReady);
         }
-        if let Some(value) = value.take() {
-            self.push_weighed(&mut state, value, mem::take(&mut place.weight));
-        }
+        self.push_weighed(&mut state, value, mem::take(&mut place.weight));
         if weights.is_none() {
             state.grant_run(room - 1);
         }
@@ -148,14 +150,14 @@ impl<T> Channel<T> {
     }
 
     #[inline(never)]
-    fn pause<'a>(&'a self, state: Locked<'a, T>, duration: Duration) -> Locked<'a, T> {
+    fn pause<'a>(&'a self, state: Locked<'a>, duration: Duration) -> Locked<'a> {
         drop(state);
         pause(duration);
         self.lock()
     }
 
     /// Sends the first of `values`, for as long as there is room that is not set aside for a waiter.
-    pub(super) fn send_some(&self, values: &mut VecDeque<T>) {
+    pub(super) fn send_some_from(&self, values: &mut dyn Source) {
         loop {
             let (mut state, before) = (self.state.lock(), values.len());
             if let Some(producer) = state.buffer.allowed_producer() {
@@ -175,18 +177,25 @@ impl<T> Channel<T> {
                 state.grant_allowance(room - (before - values.len()));
                 self.unlock(state);
             }
-            if values.is_empty() {
+            if values.len() == 0 {
                 return;
-            } else if (before - values.len()) * size_of::<T>() >= BATCH_BYTES {
+            } else if (before - values.len()) * self.value.size() >= BATCH_BYTES {
                 self.pause_batch();
             }
         }
     }
 
-    /// Fails only if closed. Leaves in `value` the one that there was no room for, if any.
-    pub(super) fn force_send(&self, value: &mut Option<T>) -> Result<(), TryError> {
+    /// Fails only if closed. Leaves `value` where it is if there is neither room nor a value to evict.
+    ///
+    /// An evicted value goes to `oldest`, and any more go to `others`.
+    pub(super) fn force_send_from(
+        &self,
+        value: &mut dyn Slot,
+        oldest: &mut dyn Slot,
+        others: &mut dyn Sink,
+    ) -> Result<(), TryError> {
         if let Some(weights) = self.weights() {
-            return self.force_send_by_weight(value, weights);
+            return self.force_send_by_weight(weights, value, oldest, others);
         }
         loop {
             let mut state = self.lock();
@@ -199,7 +208,6 @@ impl<T> Channel<T> {
             let capacity = self.status.unreserved();
             if len < capacity || len == 0 || self.status.refuses_sends() {
                 match self.send_in_general(state, value, &mut Place::default(), Turn::Overtake) {
-                    // There is neither room nor a value to evict.
                     Err(TryError::NotReady) if capacity == 0 => return Ok(()),
                     Err(TryError::NotReady) => continue,
                     outcome => return outcome,
@@ -208,11 +216,9 @@ impl<T> Channel<T> {
             // The oldest value is in an earlier ring, so evicting it frees no slot for the newest.
             if state.buffer.vacant() == 0 && len > state.buffer.slots() {
                 self.grow(state);
-            } else if let Some(oldest) = self.evict(&mut state, capacity) {
+            } else if self.evict(&mut state, oldest, capacity) {
                 state.buffer.len();
-                if let Some(newest) = value.replace(oldest) {
-                    self.push_weighed(&mut state, newest, 0);
-                }
+                self.push_weighed(&mut state, value, 0);
                 self.unlock(state);
                 self.free_spent_rings();
                 return Ok(());
@@ -220,35 +226,22 @@ impl<T> Channel<T> {
         }
     }
 
-    /// Discards the oldest value, unless a receiver has just left fewer than `least`.
-    pub(super) fn evict(&self, state: &mut State<T>, least: usize) -> Option<T> {
-        let oldest = (state.buffer).pop(&self.counts, |len| usize::from(len >= least.max(1)))?;
-        self.status.discarded.add(1);
-        self.pop_weights(1);
-        Some(oldest)
+    /// Moves the oldest value to `sink`, unless a receiver has just left fewer than `least`.
+    pub(super) fn evict(
+        &self,
+        state: &mut State,
+        sink: &mut (impl Sink + ?Sized),
+        least: usize,
+    ) -> bool {
+        let has_moved =
+            (state.buffer).pop(sink, &self.counts, |len| usize::from(len >= least.max(1)));
+        self.status.discarded.add(has_moved.into());
+        self.pop_weights(has_moved.into());
+        has_moved
     }
 }
 
-/// The rest of a thread's send, whose first attempt ended with `error`.
-#[inline(never)]
-pub(crate) fn send_waiting<C: Endpoint + ?Sized, E>(
-    channel: &C,
-    error: TryError,
-    mut unsent: Option<C::Value>,
-    place: Place,
-    wait: &Wait,
-    refuse: impl FnOnce(TryError, C::Value) -> E,
-) -> Result<(), E> {
-    let mut call = SendCall::new(channel, &mut unsent);
-    call.place = place;
-    let _ = call.conclude(Err(error)) || block_on(&mut call, *wait);
-    match (call.outcome(), unsent) {
-        (Err(error), Some(value)) => Err(refuse(error, value)),
-        _ => Ok(()),
-    }
-}
-
-impl<T> State<T> {
+impl State {
     /// As `grant_allowance`, for sends that come one by one.
     #[inline(always)]
     fn grant_run(&mut self, room: usize) {
@@ -259,7 +252,7 @@ impl<T> State<T> {
 
     /// Lets later sends fill the `room` that nobody waits for, unless they have a receiver to wake.
     #[inline(always)]
-    pub(super) fn grant_allowance(&mut self, room: usize) -> Option<&mut Producer<T>> {
+    pub(super) fn grant_allowance(&mut self, room: usize) -> Option<&mut Producer> {
         let Buffer::Queue(producer) = &mut self.buffer else {
             return None;
         };

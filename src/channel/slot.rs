@@ -7,8 +7,8 @@
 //! The slot is only a shortcut. A thread that meets nobody leaves it, and registers as any other.
 
 use super::buffer::Buffer;
-use super::{Channel, State, TryError};
-use crate::queue::Inline;
+use super::{RawChannel, State, TryError};
+use crate::queue::{Inline, Slot};
 use crate::sync::{AtomicU32, Ordering, SpinBudget};
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::Turn;
@@ -43,9 +43,9 @@ impl Seats {
     }
 }
 
-impl<T> State<T> {
+impl State {
     #[inline]
-    fn slot(&mut self) -> &mut Inline<T> {
+    fn slot(&mut self) -> &mut Inline {
         match &mut self.buffer {
             Buffer::Inline(inline) => inline,
             _ => unreachable!("an unbuffered channel never grows"),
@@ -53,18 +53,19 @@ impl<T> State<T> {
     }
 }
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// Hands the value to a seated receiver.
     #[inline]
     pub(super) fn send_to_slot(
         &self,
-        state: &mut State<T>,
-        value: &mut Option<T>,
+        state: &mut State,
+        value: &mut dyn Slot,
         turn: Turn,
     ) -> Result<(), TryError> {
         let seats = self.seats.get();
-        let may_send = seats & RECEIVER_SEATED != 0 && self.may_use_slot(Send, turn);
-        let value = value.take_if(|_| may_send).ok_or(TryError::NotReady)?;
+        if seats & RECEIVER_SEATED == 0 || !self.may_use_slot(Send, turn) {
+            return Err(TryError::NotReady);
+        }
         state.slot().push(value);
         self.counts.add_meeting();
         self.seats.set(seats ^ (RECEIVER_SEATED | RECEIVER_SERVED));
@@ -73,14 +74,20 @@ impl<T> Channel<T> {
 
     /// Takes the offer of a seated sender.
     #[inline]
-    pub(super) fn recv_from_slot(&self, state: &mut State<T>, turn: Turn) -> Option<T> {
+    pub(super) fn recv_from_slot(
+        &self,
+        state: &mut State,
+        value: &mut dyn Slot,
+        turn: Turn,
+    ) -> bool {
         let seats = self.seats.get();
-        (seats & SENDER_SEATED != 0 && self.may_use_slot(Recv, turn)).then(|| {
-            let value = state.slot().pop_newest();
+        let may_take = seats & SENDER_SEATED != 0 && self.may_use_slot(Recv, turn);
+        if may_take {
+            state.slot().pop_newest(value);
             self.counts.add_meeting();
             (self.seats).set((seats ^ SENDER_SEATED).wrapping_add(ONE_TAKEN));
-            value
-        })
+        }
+        may_take
     }
 
     #[inline]
@@ -98,7 +105,7 @@ impl<T> Channel<T> {
 
     /// Sends at the slot, for as long as `budget` lasts. False leaves the value where it was.
     #[inline(never)]
-    pub(super) fn spin_send(&self, value: &mut Option<T>, budget: &mut SpinBudget) -> bool {
+    pub(super) fn spin_send(&self, value: &mut dyn Slot, budget: &mut SpinBudget) -> bool {
         let mut state = self.state.lock();
         if !self.is_quiet() {
             return false;
@@ -106,11 +113,10 @@ impl<T> Channel<T> {
             return true;
         }
         let seats = self.seats.get();
-        let may_sit = seats & SENDER_SEATED == 0 && state.slot().len() < Inline::<T>::SLOTS;
-        let Some(offer) = value.take_if(|_| may_sit) else {
+        if seats & SENDER_SEATED != 0 || state.slot().vacant() == 0 {
             return false;
-        };
-        state.slot().push(offer);
+        }
+        state.slot().push(value);
         self.seats.set(seats | SENDER_SEATED);
         drop(state);
 
@@ -119,24 +125,25 @@ impl<T> Channel<T> {
             return true;
         }
         let mut state = self.state.lock();
-        if !is_taken() {
-            *value = Some(state.slot().pop_newest());
-            self.seats.set(self.seats.get() ^ SENDER_SEATED);
+        if is_taken() {
+            return true;
         }
-        value.is_none()
+        state.slot().pop_newest(value);
+        self.seats.set(self.seats.get() ^ SENDER_SEATED);
+        false
     }
 
     /// Receives at the slot, for as long as `budget` lasts.
     #[inline(never)]
-    pub(super) fn spin_recv(&self, budget: &mut SpinBudget) -> Option<T> {
+    pub(super) fn spin_recv(&self, value: &mut dyn Slot, budget: &mut SpinBudget) -> bool {
         const TAKEN: u32 = RECEIVER_SEATED | RECEIVER_SERVED;
         let mut state = self.state.lock();
-        if !self.is_quiet() || Inline::<T>::SLOTS == 0 {
-            return None;
-        } else if let Some(value) = self.recv_from_slot(&mut state, Turn::InOrder) {
-            return Some(value);
+        if !self.is_quiet() || state.slot().slots() == 0 {
+            return false;
+        } else if self.recv_from_slot(&mut state, value, Turn::InOrder) {
+            return true;
         } else if self.seats.get() & TAKEN != 0 {
-            return None;
+            return false;
         }
         self.seats.set(self.seats.get() | RECEIVER_SEATED);
         drop(state);
@@ -145,6 +152,8 @@ impl<T> Channel<T> {
         let mut state = self.state.lock();
         let seats = self.seats.get();
         self.seats.set(seats & !TAKEN);
-        (seats & RECEIVER_SERVED != 0).then(|| state.slot().pop())
+        (seats & RECEIVER_SERVED != 0)
+            .then(|| state.slot().pop(value))
+            .is_some()
     }
 }

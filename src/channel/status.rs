@@ -1,12 +1,14 @@
-//! What can be known of a channel without its lock, whatever its element type.
+//! What can be known of a channel without its lock.
 //!
 //! Only the holder of the channel's lock writes here, so under that lock every field is exact.
 //! Elsewhere a field is a hint, unless the lock has stayed free while it was read. For that, each
 //! Release store here pairs with the Acquire load of its field; see `Lock::is_free_since`.
 
+use std::time::Duration;
+
 use super::wait_time::WaitTime;
 use crate::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering, SpinRecord};
-use crate::wait::{Census, ChannelId, Direction, Kind, Turn, Waiters};
+use crate::wait::{Census, ChannelId, Description, Direction, Kind, Place, Turn, Waiters};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Flavour {
@@ -22,21 +24,35 @@ pub(crate) enum Flavour {
     Never,
 }
 
+impl Flavour {
+    /// That of an ordinary channel. `None` for no limit.
+    #[inline]
+    pub(super) fn of(capacity: Option<usize>) -> Self {
+        match capacity {
+            None => Self::Unbounded,
+            Some(0) => Self::Rendezvous,
+            Some(_) => Self::Bounded,
+        }
+    }
+}
+
+/// The fields that every call reads come first.
+#[repr(C)]
 pub(crate) struct Status {
     pub(crate) flavour: Flavour,
     is_closed: AtomicBool,
     has_cause: AtomicBool,
+    /// This and the other pairs are by direction.
+    has_sleeping_observers: [AtomicBool; 2],
     /// `usize::MAX` if unbounded.
     capacity: AtomicUsize,
     /// The slots that permits hold.
     pub(super) reserved: Counter,
-    sleeping_streams: AtomicU32,
-    /// This and the next three are by direction.
-    has_sleeping_observers: [AtomicBool; 2],
     censuses: [AtomicU64; 2],
     /// This, and the time spent spinning, are all that is written without the lock.
     pub(super) spins: [SpinRecord; 2],
     pub(super) wait_times: [WaitTime; 2],
+    sleeping_streams: AtomicU32,
     /// The task or group that closed the channel, or that last gave it a cause.
     pub(super) closer: Counter,
     pub(super) discarded: Counter,
@@ -107,6 +123,24 @@ impl Status {
     #[inline]
     pub(super) fn may_pause(&self, direction: Direction, turn: Turn) -> bool {
         turn == Turn::Paced || turn == Turn::InOrder && self.spins[direction as usize].is_paying()
+    }
+
+    /// Counts the time that a call has spun as waiting.
+    pub(super) fn note_spin(&self, direction: Direction, duration: Duration) {
+        self.wait_times[direction as usize].add_spin(duration);
+    }
+
+    /// Lists what a call at `place` waits for.
+    pub(super) fn describe(
+        &self,
+        direction: Direction,
+        place: &Place,
+        description: &mut Description,
+    ) {
+        // A timer is no channel that anybody could feed: it shows as a timed sleep, or not at all.
+        if place.key.is_some() && !self.is_timer() {
+            description.operations.push((self.id(), direction));
+        }
     }
 
     #[inline]

@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use super::buffer::Buffer;
-use super::{Channel, Locked};
+use super::view::Instants;
+use super::{Locked, RawChannel};
+use crate::queue::Sink;
 use crate::wait::Direction::Recv;
 
-pub(crate) struct Timer<T> {
-    /// Makes a value of a due time.
-    message: fn(Instant) -> T,
+pub(super) struct Timer {
+    instants: Instants,
     phase: Phase,
     period: Option<Duration>,
 }
@@ -24,37 +25,36 @@ enum Phase {
     Spent,
 }
 
-impl Timer<Instant> {
+impl Timer {
     /// `due` is `None` if it is too distant to represent.
-    pub(crate) fn new(due: Option<Instant>, period: Option<Duration>) -> Self {
+    pub(super) fn new(due: Option<Instant>, period: Option<Duration>, instants: Instants) -> Self {
         Self {
-            message: |due| due,
+            instants,
             phase: due.map_or(Phase::Spent, Phase::Pending),
             period,
         }
     }
-}
 
-impl<T> Timer<T> {
     pub(super) fn has_fired(&self) -> bool {
         matches!(self.phase, Phase::Fired { .. })
     }
 
     /// Takes the buffered value, and schedules the next.
-    pub(super) fn take(&mut self) -> T {
+    pub(super) fn take(&mut self, sink: &mut (impl Sink + ?Sized)) {
         let Phase::Fired { due, was_awaited } = self.phase else {
             unreachable!("the caller has seen that the timer has fired");
         };
-        let next = self.next_after(due, was_awaited, Instant::now());
+        let next =
+            (self.period).and_then(|period| next_after(due, period, was_awaited, Instant::now()));
         self.phase = next.map_or(Phase::Spent, Phase::Pending);
-        (self.message)(due)
+        self.instants.deliver(due, sink);
     }
 
     /// When a waiting receiver should try again. Nobody wakes it for the next value.
     pub(super) fn next_try(&self) -> Option<Instant> {
         match self.phase {
             Phase::Pending(due) => Some(due),
-            Phase::Fired { due, .. } => self.next_after(due, true, Instant::now()),
+            Phase::Fired { due, .. } => next_after(due, self.period?, true, Instant::now()),
             Phase::Spent => None,
         }
     }
@@ -66,21 +66,20 @@ impl<T> Timer<T> {
             self.phase = Phase::Spent;
         }
     }
-
-    fn next_after(&self, due: Instant, keeps_beat: bool, now: Instant) -> Option<Instant> {
-        let period = self.period?;
-        let on_the_beat = due
-            .checked_add(period)
-            .filter(|&next| keeps_beat && next > now);
-        on_the_beat.or_else(|| now.checked_add(period))
-    }
 }
 
-impl<T> Channel<T> {
+fn next_after(due: Instant, period: Duration, keeps_beat: bool, now: Instant) -> Option<Instant> {
+    let on_the_beat = due
+        .checked_add(period)
+        .filter(|&next| keeps_beat && next > now);
+    on_the_beat.or_else(|| now.checked_add(period))
+}
+
+impl RawChannel {
     /// Buffers the timer's value if its time has come. Every call that locks a timer does this
     /// first, so no receiver has come or gone since the due time.
     #[cold]
-    pub(super) fn fire_if_due<'a>(&'a self, mut state: Locked<'a, T>) -> Locked<'a, T> {
+    pub(super) fn fire_if_due<'a>(&'a self, mut state: Locked<'a>) -> Locked<'a> {
         let was_awaited = state.waiters.has_sleepers(Recv);
         match &mut state.buffer {
             Buffer::Timer(Timer { phase, .. }) => match *phase {
@@ -105,7 +104,6 @@ mod tests {
     #[test]
     fn an_awaited_ticker_keeps_its_beat_unless_it_is_a_whole_period_late() {
         let (due, seconds) = (Instant::now(), Duration::from_secs);
-        let timer = Timer::new(Some(due), Some(seconds(10)));
         for (was_awaited, late, next) in [
             (true, 0, 10),
             (true, 3, 10),
@@ -114,7 +112,7 @@ mod tests {
             (false, 3, 13),
         ] {
             assert_eq!(
-                timer.next_after(due, was_awaited, due + seconds(late)),
+                next_after(due, seconds(10), was_awaited, due + seconds(late)),
                 Some(due + seconds(next))
             );
         }

@@ -7,7 +7,8 @@ use std::mem;
 use std::task::Waker;
 
 use super::buffer::Buffer;
-use super::{Channel, Locked, Packet, State};
+use super::register::packet_of;
+use super::{Locked, RawChannel, State};
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::{Kind, WaitKey, Waiters, wake};
 
@@ -22,12 +23,12 @@ enum Step {
     Grow,
 }
 
-impl<T> Channel<T> {
+impl RawChannel {
     /// The shortcut. It removes the caller if it has a `key`, and wakes the next partner if one is due.
     #[inline(always)]
     pub(super) fn unlock_and_wake_next(
         &self,
-        mut state: Locked<'_, T>,
+        mut state: Locked<'_>,
         key: &mut Option<WaitKey>,
         direction: Direction,
         is_partner_due: bool,
@@ -54,7 +55,7 @@ impl<T> Channel<T> {
 
     /// The general case. It removes the caller if it has a `key`, which must have left no packet.
     #[inline(never)]
-    pub(super) fn unregister_and_serve(&self, mut state: Locked<'_, T>, key: &mut Option<WaitKey>) {
+    pub(super) fn unregister_and_serve(&self, mut state: Locked<'_>, key: &mut Option<WaitKey>) {
         let Some(key) = key.take() else {
             return self.unlock(state);
         };
@@ -64,7 +65,7 @@ impl<T> Channel<T> {
 
     /// Unlocks after a change that may concern the waiters.
     #[inline]
-    pub(super) fn unlock(&self, state: Locked<'_, T>) {
+    pub(super) fn unlock(&self, state: Locked<'_>) {
         if !state.waiters.is_empty() {
             self.serve_and_unlock(state);
         }
@@ -72,7 +73,7 @@ impl<T> Channel<T> {
 
     /// Serves every waiter whose turn it is. It unlocks to wake each, so a crowd holds nobody up.
     #[inline(never)]
-    pub(super) fn serve_and_unlock<'a>(&'a self, mut state: Locked<'a, T>) {
+    pub(super) fn serve_and_unlock<'a>(&'a self, mut state: Locked<'a>) {
         let mut waker = None;
         loop {
             match self.next_step(&mut state) {
@@ -98,7 +99,7 @@ impl<T> Channel<T> {
     }
 
     #[inline]
-    fn next_step(&self, state: &mut State<T>) -> Option<Step> {
+    fn next_step(&self, state: &mut State) -> Option<Step> {
         if state.waiters.is_empty() {
             return None;
         }
@@ -130,7 +131,7 @@ impl<T> Channel<T> {
     }
 
     #[inline]
-    fn take_step(&self, step: Step, state: &mut State<T>) -> Option<Waker> {
+    fn take_step(&self, step: Step, state: &mut State) -> Option<Waker> {
         match step {
             Step::WakeObserver => {
                 self.status.spins[Recv as usize].note_wake_up();
@@ -157,7 +158,7 @@ impl<T> Channel<T> {
 
     /// How many receivers, and how many senders, could go on now.
     #[inline]
-    pub(super) fn available(&self, state: &mut State<T>) -> (usize, usize) {
+    pub(super) fn available(&self, state: &mut State) -> (usize, usize) {
         if self.status.is_closed() {
             (usize::MAX, usize::MAX)
         } else if self.status.is_rendezvous() {
@@ -172,21 +173,24 @@ impl<T> Channel<T> {
         }
     }
 
-    /// This and the next are out of line, so that closing needs no stack for a large `T`.
     #[inline(never)]
-    fn hand_value_to(&self, receiver: WaitKey, state: &mut State<T>) -> Option<Waker> {
+    fn hand_value_to(&self, receiver: WaitKey, state: &mut State) -> Option<Waker> {
         let set_aside = state.waiters.awake(Recv);
-        let value = (state.buffer).pop(&self.counts, |len| len.saturating_sub(set_aside))?;
+        let packet = &mut packet_of(&mut state.packets, receiver);
+        let share = |len: usize| len.saturating_sub(set_aside);
+        state
+            .buffer
+            .pop(packet, &self.counts, share)
+            .then_some(())?;
         self.pop_weights(1);
-        state.packets[receiver.index()] = Some(Packet::Value(value));
         state.waiters.complete(receiver)
     }
 
     #[inline(never)]
-    fn take_value_of(&self, sender: WaitKey, state: &mut State<T>) -> Option<Waker> {
-        if let Some(value) = Packet::take(&mut state.packets[sender.index()]) {
-            self.push_weighed(state, value, state.waiters.weight(sender));
-        }
+    fn take_value_of(&self, sender: WaitKey, state: &mut State) -> Option<Waker> {
+        let packet = &mut packet_of(&mut state.packets, sender);
+        state.waiters.announce(Recv);
+        self.store(&mut state.buffer, packet, state.waiters.weight(sender));
         state.waiters.complete(sender)
     }
 
@@ -196,7 +200,7 @@ impl<T> Channel<T> {
     /// consumer's lock orders the two: a receive has either freed its slot by now, or will see the
     /// sender and take the channel's lock.
     #[inline]
-    pub(super) fn publish(&self, state: &State<T>) -> bool {
+    pub(super) fn publish(&self, state: &State) -> bool {
         let was_stopped = self.status.has_sleepers(Send);
         self.status.publish(&state.waiters);
         match &state.buffer {

@@ -9,7 +9,7 @@ use sync_wrapper::SyncWrapper;
 
 use super::batch::kind_for_batch;
 use super::call::wait_as;
-use super::{Channel, RecvCall, TryError};
+use super::{Channel, Endpoint, RecvCall, TryError};
 use crate::sync::now;
 use crate::wait::{
     Direction, Kind, Operation, Polled, Turn, Wait, block_on, poll_budget, spend_budget,

@@ -1,22 +1,21 @@
 //! A channel of any element type, which wraps and unwraps values as they pass.
 
-use std::any::Any;
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::ops::Deref;
+use std::sync::Arc;
 
 use super::{AnyValue, ChannelHolder, ElementType};
 use crate::channel::{
-    Channel, Control, Endpoint, ErasedValue, Flavour, Notes, Packet, SharedValue, TryError,
-    recv_waiting, send_waiting,
+    Channel, Endpoint, Flavour, Notes, RawChannel, SharedValue, TryError, View, raw_channel,
 };
 use crate::error::{ChannelError, Refused};
-use crate::sync::SpinBudget;
+use crate::queue::{SharedOffer, Slot};
 use crate::value::Origin;
-use crate::wait::{Direction, Place, Turn, Wait, WaitKey, Waiter};
+use crate::wait::{Direction, Place, Turn, Wait, WaitKey};
 
 /// The calls of [`Channel`] and of [`Endpoint`], for values of any type. Only `send_any` checks the
 /// type of what it sends: for the others, the element type must have admitted it.
-pub(crate) trait AnyChannel: Control + Any + Send + Sync {
+pub(crate) trait AnyChannel: View + Send + Sync + 'static {
     fn element_type(&self) -> ElementType;
     /// A new channel of the same type, capacity and weighing, and preallocated if this one is.
     fn reopen(&self) -> ChannelHolder;
@@ -38,20 +37,8 @@ pub(crate) trait AnyChannel: Control + Any + Send + Sync {
         key: &mut Option<WaitKey>,
         turn: Turn,
     ) -> Result<(), TryError>;
-    fn register_any(
-        &self,
-        direction: Direction,
-        place: &mut Place,
-        waiter: Waiter<'_>,
-        offer: Option<Packet<AnyValue>>,
-    ) -> Option<Instant>;
-    fn cancel_any(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool;
-    fn spin_any_at_slot(
-        &self,
-        direction: Direction,
-        value: &mut Option<AnyValue>,
-        budget: &mut SpinBudget,
-    ) -> bool;
+    fn lend_any(&self, value: &mut Option<AnyValue>, action: &mut dyn FnMut(&mut dyn Slot));
+    fn shared_offer_any(&self, value: Arc<SharedValue<AnyValue>>) -> SharedOffer;
 }
 
 impl<T: Send + 'static> AnyChannel for Channel<T> {
@@ -63,39 +50,27 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         let holder = ChannelHolder::open(self.limit(), self.weigh_fn(), self.origin(None));
         if self.is_preallocated() {
             // Without the memory for all of it, the channel grows as any other does.
-            let _ = holder
-                .sending()
-                .and_then(|it| it.typed::<T>()?.preallocate());
+            let _ = holder.control().map(|channel| channel.preallocate());
         }
         holder
     }
 
     fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>> {
         let (erased, origin): (&dyn AnyChannel, _) = (self, value.origin());
-        let (mut unsent, mut place) = match value.downcast() {
-            Ok(value) => (Some(value), Place::default()),
-            Err(value) => return Err(Refused::new(erased.mismatch(value.type_name()), value)),
-        };
-        let outcome = match self.starts_at_slot(Direction::Send, wait) {
-            true => Err(TryError::NotReady),
-            false => self.try_send(&mut unsent, &mut place, wait.paced_turn()),
-        };
-        outcome.or_else(|error| {
-            erased.send_waiting(
-                error,
-                unsent.map(|value| self.wrap(value, origin)),
-                place,
-                wait,
-            )
-        })
+        match value.downcast() {
+            Ok(value) => self.send(value, wait, |error, value| {
+                let error = self.explain(error, Direction::Send, wait);
+                Refused::new(error, self.wrap(value, origin))
+            }),
+            Err(value) => Err(Refused::new(erased.mismatch(value.type_name()), value)),
+        }
     }
 
     fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError> {
-        let outcome = match self.starts_at_slot(Direction::Recv, wait) {
-            true => Err(TryError::NotReady),
-            false => self.try_recv_any(&mut None, wait.paced_turn()),
-        };
-        outcome.or_else(|error| <dyn AnyChannel>::recv_waiting(self, error, wait))
+        match self.recv(wait) {
+            Ok(value) => Ok(self.wrap(value, None)),
+            Err(error) => Err(self.explain(error, Direction::Recv, wait)),
+        }
     }
 
     fn try_send_any(
@@ -128,59 +103,25 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         Ok(())
     }
 
-    fn register_any(
-        &self,
-        direction: Direction,
-        place: &mut Place,
-        waiter: Waiter<'_>,
-        offer: Option<Packet<AnyValue>>,
-    ) -> Option<Instant> {
-        let offer = offer.map(|offer| match offer {
-            Packet::Value(value) => Packet::Value(unwrap(value)),
-            Packet::Shared(shared) => Packet::Erased(shared),
-            Packet::Erased(_) => unreachable!("a channel is erased only once"),
-        });
-        self.register(direction, place, waiter, offer)
+    fn lend_any(&self, value: &mut Option<AnyValue>, action: &mut dyn FnMut(&mut dyn Slot)) {
+        self.as_typed(value, |value| self.lend(value, action));
     }
 
-    fn cancel_any(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool {
-        self.as_typed(value, |value| self.cancel(key, value))
+    fn shared_offer_any(&self, value: Arc<SharedValue<AnyValue>>) -> SharedOffer {
+        self.offer_from(move || value.replace(None).map(unwrap))
     }
+}
 
-    fn spin_any_at_slot(
-        &self,
-        direction: Direction,
-        value: &mut Option<AnyValue>,
-        budget: &mut SpinBudget,
-    ) -> bool {
-        self.as_typed(value, |value| self.spin_at_slot(direction, value, budget))
+impl Deref for dyn AnyChannel {
+    type Target = RawChannel;
+
+    #[inline(always)]
+    fn deref(&self) -> &RawChannel {
+        raw_channel(self)
     }
 }
 
 impl dyn AnyChannel {
-    /// This and the next wait as erased calls, so that their code is not made for each element type.
-    #[inline(never)]
-    fn send_waiting(
-        &self,
-        error: TryError,
-        unsent: Option<AnyValue>,
-        place: Place,
-        wait: &Wait,
-    ) -> Result<(), Refused<AnyValue>> {
-        send_waiting(self, error, unsent, place, wait, |error, value| {
-            Refused::new(self.explain(error, Direction::Send, wait), value)
-        })
-    }
-
-    #[inline(never)]
-    fn recv_waiting(&self, error: TryError, wait: &Wait) -> Result<AnyValue, ChannelError> {
-        let outcome = match error {
-            TryError::NotReady => recv_waiting(self, wait),
-            TryError::Closed => Err(error),
-        };
-        outcome.map_err(|error| self.explain(error, Direction::Recv, wait))
-    }
-
     /// Fails unless `value` is of the element type.
     #[inline]
     pub(crate) fn admit(&self, value: &AnyValue) -> Result<(), ChannelError> {
@@ -211,9 +152,10 @@ impl Endpoint for dyn AnyChannel {
 
     fn send_some(&self, values: &mut VecDeque<AnyValue>) {
         // A value that found no room would be weighed again when it waits.
-        while self.status().flavour != Flavour::Weighted
-            && let mut next @ Some(_) = values.pop_front()
-        {
+        if self.status().flavour == Flavour::Weighted {
+            return;
+        }
+        while let mut next @ Some(_) = values.pop_front() {
             let _ = self.try_send_any(&mut next, &mut Place::default(), Turn::InOrder);
             if let Some(refused) = next {
                 return values.push_front(refused);
@@ -239,33 +181,12 @@ impl Endpoint for dyn AnyChannel {
         self.try_recv_any_many(values, limit, key, turn)
     }
 
-    fn register(
-        &self,
-        direction: Direction,
-        place: &mut Place,
-        waiter: Waiter<'_>,
-        offer: Option<Packet<AnyValue>>,
-    ) -> Option<Instant> {
-        self.register_any(direction, place, waiter, offer)
+    fn lend(&self, value: &mut Option<AnyValue>, mut action: impl FnMut(&mut dyn Slot)) {
+        self.lend_any(value, &mut action);
     }
 
-    fn cancel(&self, key: WaitKey, value: &mut Option<AnyValue>) -> bool {
-        self.cancel_any(key, value)
-    }
-
-    fn spin_at_slot(
-        &self,
-        direction: Direction,
-        value: &mut Option<AnyValue>,
-        budget: &mut SpinBudget,
-    ) -> bool {
-        self.spin_any_at_slot(direction, value, budget)
-    }
-}
-
-impl<T: 'static> ErasedValue<T> for SharedValue<AnyValue> {
-    fn take(&self) -> Option<T> {
-        self.replace(None).map(unwrap)
+    fn shared_offer(&self, value: Arc<SharedValue<AnyValue>>) -> SharedOffer {
+        self.shared_offer_any(value)
     }
 }
 
@@ -273,7 +194,7 @@ impl<T: Send + 'static> Channel<T> {
     /// A value can be cloned if the channel's can, or if it could when it came as `own`.
     #[inline]
     fn origin(&self, own: Option<&'static Origin>) -> &'static Origin {
-        let cloneable = Control::notes(self).and_then(|notes| notes.origin);
+        let cloneable = self.notes().and_then(|notes| notes.origin);
         cloneable.or(own).unwrap_or(Origin::of::<T>())
     }
 

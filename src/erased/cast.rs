@@ -1,38 +1,32 @@
-//! From an erased channel back to a typed one, without a virtual call.
+//! From a typed channel to an erased one, and back without a virtual call.
 
-use std::any::{self, Any, TypeId};
+use std::any::{self, TypeId};
 use std::ops::Deref;
-use std::ptr;
-use std::sync::Arc;
+use std::ptr::{self, NonNull};
 
 use super::AnyChannel;
-use crate::channel::{Channel, Half};
+use crate::channel::{Channel, Half, Shared};
 use crate::error::ChannelError;
+
+impl<T: Send + 'static> Shared<Channel<T>> {
+    pub(crate) fn erase(self) -> Shared<dyn AnyChannel> {
+        // SAFETY: this is only a coercion to a trait object.
+        unsafe { self.cast(|channel| channel as NonNull<dyn AnyChannel>) }
+    }
+}
 
 /// One half of a channel of any type.
 #[derive(Clone)]
 pub(crate) struct Erased<const SENDS: bool> {
     half: Half<dyn AnyChannel, SENDS>,
-    /// The type and address of the channel behind `half`, which would each take a look at its
-    /// vtable. No field changes after construction.
-    concrete: TypeId,
-    address: *const (),
+    /// The element type of that channel, which would otherwise take a virtual call to learn.
+    element: TypeId,
 }
-
-// SAFETY: `address` is only another way to the channel that `half` shares, which is `Send + Sync`.
-unsafe impl<const SENDS: bool> Send for Erased<SENDS> {}
-// SAFETY: as above.
-unsafe impl<const SENDS: bool> Sync for Erased<SENDS> {}
 
 impl<const SENDS: bool> Erased<SENDS> {
     pub(super) fn new(half: Half<dyn AnyChannel, SENDS>) -> Self {
-        let concrete = <dyn Any>::type_id(&*half);
-        let address = ptr::from_ref::<dyn AnyChannel>(&*half).cast();
-        Self {
-            half,
-            concrete,
-            address,
-        }
+        let element = half.element_type().id();
+        Self { half, element }
     }
 
     #[inline(always)]
@@ -40,24 +34,20 @@ impl<const SENDS: bool> Erased<SENDS> {
         if !self.is::<T>() {
             return Err(self.half.mismatch(Some(any::type_name::<T>())));
         }
-        // SAFETY: `half` keeps the object alive, and `is` has just shown it is a `Channel<T>`.
-        Ok(unsafe { &*self.address.cast() })
+        // SAFETY: every `AnyChannel` is a `Channel`, and `is` has just shown it to be one of `T`.
+        Ok(unsafe { &*ptr::from_ref::<dyn AnyChannel>(&*self.half).cast() })
     }
 
     #[inline(always)]
     pub(super) fn is<T: 'static>(&self) -> bool {
-        self.concrete == TypeId::of::<Channel<T>>()
+        self.element == TypeId::of::<T>()
     }
 
     /// One more half of the same side, typed.
-    pub(crate) fn to_typed<T: Send + 'static>(
-        &self,
-    ) -> Result<Half<Channel<T>, SENDS>, ChannelError> {
-        let channel: Arc<dyn Any + Send + Sync> = self.half.share();
-        channel
-            .downcast()
-            .map(Half::join)
-            .map_err(|_| self.half.mismatch(Some(any::type_name::<T>())))
+    pub(crate) fn to_typed<T: 'static>(&self) -> Result<Half<Channel<T>, SENDS>, ChannelError> {
+        self.typed::<T>()?;
+        // SAFETY: `typed` has just checked the element type.
+        Ok(Half::join(unsafe { self.half.share().cast(NonNull::cast) }))
     }
 }
 

@@ -23,7 +23,8 @@ use crate::value::Origin;
 /// ```
 #[derive(Clone, Copy)]
 pub struct ElementType {
-    id: &'static TypeId,
+    /// A function, because `TypeId::of` is not `const` in the oldest Rust that we support.
+    id: fn() -> TypeId,
     origin: &'static Origin,
     open: fn(Option<usize>, &'static Origin) -> ChannelHolder,
 }
@@ -44,7 +45,7 @@ impl ElementType {
 
     pub(super) const fn with_origin<T: Send + 'static>(origin: &'static Origin) -> Self {
         Self {
-            id: &const { TypeId::of::<T>() },
+            id: TypeId::of::<T>,
             origin,
             open: |capacity, origin| ChannelHolder::open::<T>(capacity, None, origin),
         }
@@ -61,7 +62,7 @@ impl ElementType {
         limit: usize,
         weigh: fn(&T) -> usize,
     ) -> Option<ChannelHolder> {
-        (*self.id == TypeId::of::<T>())
+        (self.id() == TypeId::of::<T>())
             .then(|| ChannelHolder::open(Some(limit), Some(weigh), self.origin))
     }
 
@@ -81,8 +82,13 @@ impl ElementType {
     }
 
     #[inline]
+    pub(super) fn id(self) -> TypeId {
+        (self.id)()
+    }
+
+    #[inline]
     pub(super) fn is_type_of(self, value: &AnyValue) -> bool {
-        value.inner_type_id() == *self.id
+        value.inner_type_id() == self.id()
     }
 
     /// Fails unless `value` is of this type.
@@ -98,7 +104,7 @@ impl ElementType {
 
 impl PartialEq for ElementType {
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+        self.id() == other.id()
     }
 }
 
@@ -106,7 +112,7 @@ impl Eq for ElementType {}
 
 impl Hash for ElementType {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.id.hash(state);
+        self.id().hash(state);
     }
 }
 

@@ -83,11 +83,10 @@ macro_rules! send_future {
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-                use crate::channel::Control;
                 match &mut self.0 {
                     CheckedSend::Started(sending) => sending
                         .poll(cx)
-                        .map_err(|value| Refused::new(Control::closed_error(sending.channel()), value)),
+                        .map_err(|value| Refused::new(sending.channel().closed_error(), value)),
                     CheckedSend::Refused(refused) => {
                         Poll::Ready(Err(refused.take().expect("polled after it completed")))
                     }

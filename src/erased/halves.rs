@@ -1,10 +1,9 @@
 //! The two sides of an erased channel, held apart.
 
 use std::fmt;
-use std::sync::Arc;
 
 use super::{AnyChannel, ElementType, Erased};
-use crate::channel::Half;
+use crate::channel::{Half, Shared};
 use crate::error::ChannelError;
 use crate::handle::{Handle, common_methods};
 use crate::typed::{Receiver, Sender};
@@ -47,7 +46,7 @@ macro_rules! erased_half {
             }
 
             /// One more handle of this side.
-            pub(crate) fn join(channel: Arc<dyn AnyChannel>) -> Self {
+            pub(crate) fn join(channel: Shared<dyn AnyChannel>) -> Self {
                 Self(Erased::new(Half::join(channel)))
             }
 
@@ -63,18 +62,18 @@ macro_rules! erased_half {
 
         impl<T: Send + 'static> From<$typed<T>> for $erased {
             fn from(typed: $typed<T>) -> Self {
-                Self::join(typed.0.share())
+                Self::join(typed.0.share().erase())
             }
         }
 
         impl Handle for $erased {
             type Channel = dyn AnyChannel;
 
-            fn share(&self) -> Option<Arc<dyn AnyChannel>> {
+            fn share(&self) -> Option<Shared<dyn AnyChannel>> {
                 Some(self.0.share())
             }
 
-            fn revive(channel: Arc<dyn AnyChannel>) -> Option<Self> {
+            fn revive(channel: &Shared<dyn AnyChannel>) -> Option<Self> {
                 Half::revive(channel).map(Erased::new).map(Self)
             }
         }

@@ -1,11 +1,9 @@
 //! Both sides of an erased channel, or none yet.
 
 use std::fmt;
-use std::hint::cold_path;
-use std::sync::Arc;
 
 use super::{AnyChannel, AnyReceiver, AnySender, ElementType, Erased};
-use crate::channel::Channel;
+use crate::channel::{Channel, Shared};
 use crate::error::ChannelError;
 use crate::handle::{Handle, common_methods};
 use crate::typed::{Receiver, Sender};
@@ -62,10 +60,10 @@ impl ChannelHolder {
     ) -> Self {
         let (sender, _receiver) =
             Channel::open_with(capacity, weigh, origin.can_clone().then_some(origin));
-        Self::join(sender.share())
+        Self::join(sender.share().erase())
     }
 
-    fn join(channel: Arc<dyn AnyChannel>) -> Self {
+    fn join(channel: Shared<dyn AnyChannel>) -> Self {
         Self(Some((
             AnySender::join(channel.clone()),
             AnyReceiver::join(channel),
@@ -144,10 +142,7 @@ impl ChannelHolder {
     pub(crate) fn sending(&self) -> Result<&Erased<true>, ChannelError> {
         match &self.0 {
             Some((sender, _)) => Ok(&sender.0),
-            None => {
-                cold_path();
-                Err(ChannelError::UNINITIALIZED)
-            }
+            None => Err(uninitialized()),
         }
     }
 
@@ -155,10 +150,7 @@ impl ChannelHolder {
     pub(crate) fn receiving(&self) -> Result<&Erased<false>, ChannelError> {
         match &self.0 {
             Some((_, receiver)) => Ok(&receiver.0),
-            None => {
-                cold_path();
-                Err(ChannelError::UNINITIALIZED)
-            }
+            None => Err(uninitialized()),
         }
     }
 
@@ -167,20 +159,26 @@ impl ChannelHolder {
     }
 }
 
+/// A call of its own, so that the compiler takes this case for the rare one.
+#[cold]
+fn uninitialized() -> ChannelError {
+    ChannelError::UNINITIALIZED
+}
+
 common_methods!(ChannelHolder);
 
 /// Holds the receiver's channel. Like any holder it counts as a sender too, so from now on the
 /// channel stays open until it is closed or the holder goes. One that is closed stays closed.
 impl<T: Send + 'static> From<Receiver<T>> for ChannelHolder {
     fn from(receiver: Receiver<T>) -> Self {
-        Self::join(receiver.0.share())
+        Self::join(receiver.0.share().erase())
     }
 }
 
 /// The same for a sender: the holder counts as a receiver too.
 impl<T: Send + 'static> From<Sender<T>> for ChannelHolder {
     fn from(sender: Sender<T>) -> Self {
-        Self::join(sender.0.share())
+        Self::join(sender.0.share().erase())
     }
 }
 
@@ -200,12 +198,12 @@ holder_from!(AnySender, &AnySender, AnyReceiver, &AnyReceiver);
 impl Handle for ChannelHolder {
     type Channel = dyn AnyChannel;
 
-    fn share(&self) -> Option<Arc<dyn AnyChannel>> {
+    fn share(&self) -> Option<Shared<dyn AnyChannel>> {
         self.0.as_ref()?.0.share()
     }
 
-    fn revive(channel: Arc<dyn AnyChannel>) -> Option<Self> {
-        let sender = AnySender::revive(channel.clone())?;
+    fn revive(channel: &Shared<dyn AnyChannel>) -> Option<Self> {
+        let sender = AnySender::revive(channel)?;
         Some(Self(Some((sender, AnyReceiver::revive(channel)?))))
     }
 }

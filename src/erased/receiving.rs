@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{AnyChannel, AnyReceiver, AnyValue, ChannelHolder, Checked, future};
-use crate::channel::{self, Channel, Control, Endpoint};
+use crate::channel::{self, Channel, Endpoint};
 use crate::error::ChannelError;
 use crate::wait::{Direction, Wait};
 

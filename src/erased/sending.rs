@@ -6,7 +6,7 @@ use super::{
     AnyChannel, AnySendFuture, AnySender, AnyValue, ChannelHolder, Checked, CheckedSendFuture,
     future,
 };
-use crate::channel::{self, Channel, Control, Endpoint};
+use crate::channel::{self, Channel, Endpoint};
 use crate::error::{ChannelError, Refused};
 use crate::wait::{Direction, Wait};
 

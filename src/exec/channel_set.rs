@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::RwLock;
 
 use super::{BoxError, GroupError, Stopped};
-use crate::channel::{Closing, Leftovers, Notes};
+use crate::channel::{Closing, Control, Leftovers, Notes, Shared};
 use crate::erased::AnyChannel;
 use crate::handle::Handle;
 use crate::wait::ActorId;
@@ -45,7 +45,7 @@ enum State {
 /// It counts as neither sender nor receiver, so the channel still closes when the last of those goes.
 pub(super) struct NamedChannel {
     pub(super) name: Arc<str>,
-    pub(super) channel: Arc<dyn AnyChannel>,
+    pub(super) channel: Shared<dyn AnyChannel>,
     /// Whether a registry keeps it open. Relaxed throughout: the registry's lock orders it.
     is_registered: AtomicBool,
 }

@@ -12,7 +12,6 @@ use super::supervisor::Supervisor;
 use super::task_state::{Runner, TaskState};
 use super::tasks::Listed;
 use super::wait::{Deadlock, Target, Wait};
-use crate::channel::Control;
 use crate::wait::{Member, Sleeper};
 use crate::{Blocked, ChannelId, Direction};
 
@@ -61,7 +60,7 @@ impl<'a> Survey<'a> {
         for task in tasks.values() {
             has_futures |= matches!(task.runner, Runner::Future(_));
             let target = task.name.clone().map_or(Target::OwnGroup, Target::Task);
-            for sleeper in Control::sleepers(&*task.end.0) {
+            for sleeper in task.end.0.sleepers() {
                 survey.note(&sleeper, target.clone());
             }
             // A task that is awaited within another holds that one's waker.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Wake, Waker};
 
-use crate::channel::{RecvCall, RecvHalf};
+use crate::channel::{RecvCall, RecvHalf, Shared};
 use crate::erased::AnyChannel;
 use crate::wait::{Kind, Operation, Turn, act_as};
 
@@ -19,7 +19,7 @@ struct Drain {
     wake_ups: AtomicUsize,
 }
 
-pub(super) fn discard_until_closed(channel: Arc<dyn AnyChannel>) {
+pub(super) fn discard_until_closed(channel: Shared<dyn AnyChannel>) {
     let call = Mutex::new(RecvCall::new(RecvHalf::join(channel), None));
     Arc::new(Drain {
         call,

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, ReentrantMutex};
 
+use crate::channel::Shared;
 use crate::erased::AnyChannel;
 use crate::wait::{ActorId, Alarm, act_as};
 use crate::{AnySender, ChannelId};
@@ -52,7 +53,7 @@ impl Escrow {
     }
 
     /// The channel must still have a sender.
-    pub(super) fn hold(self: &Arc<Self>, channel: Arc<dyn AnyChannel>) {
+    pub(super) fn hold(self: &Arc<Self>, channel: Shared<dyn AnyChannel>) {
         let (id, due) = (channel.status().id(), Instant::now() + PATIENCE);
         let mut held = self.held.lock();
         let entry = held.senders.entry(id);

@@ -2,21 +2,19 @@
 
 mod weak;
 
-use std::sync::Arc;
-
 pub use weak::WeakHandle;
 
-use crate::channel::Control;
+use crate::channel::{Control, Shared};
 
 /// A sender, a receiver or a holder, typed or erased.
 pub(crate) trait Handle: Sized {
     type Channel: Control + ?Sized;
 
     /// `None` for an uninitialised holder.
-    fn share(&self) -> Option<Arc<Self::Channel>>;
+    fn share(&self) -> Option<Shared<Self::Channel>>;
 
     /// Another handle, unless the side or sides that it would count as are gone.
-    fn revive(channel: Arc<Self::Channel>) -> Option<Self>;
+    fn revive(channel: &Shared<Self::Channel>) -> Option<Self>;
 }
 
 /// The calls of strong and weak handles alike. They need `self.control() -> Option<&impl Control>`.
@@ -80,13 +78,15 @@ macro_rules! closing_methods {
         /// Whether the channel is closed, so that sends fail. Values may remain to be received.
         /// A holder of a timer refuses sends even while it is open.
         pub fn is_closed(&self) -> bool {
-            self.control().is_some_and(Control::is_closed)
+            self.control().is_some_and(|channel| channel.is_closed())
         }
 
         /// Counts of values, handles and waiters. Reading them locks the channel only if it is a
         /// timer, or if a stream or a long [`Select`](crate::Select) is waiting on it.
         pub fn stats(&self) -> Stats {
-            self.control().map(Control::stats).unwrap_or_default()
+            self.control()
+                .map(|channel| channel.stats())
+                .unwrap_or_default()
         }
 
         /// Identifies the channel among all that exist now.
@@ -144,7 +144,7 @@ macro_rules! common_methods {
                 /// How many values may be buffered, or how much weight for a channel
                 /// [`bounded_by`](crate::bounded_by) it. `None` if there is no limit.
                 pub fn capacity(&self) -> Option<usize> {
-                    self.control().map_or(Some(0), Control::limit)
+                    self.control().map_or(Some(0), |channel| channel.limit())
                 }
 
                 /// Changes the capacity of a bounded channel. Growing wakes senders. Shrinking

@@ -2,11 +2,9 @@
 
 use std::error::Error;
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 
 use super::Handle;
-use crate::channel::{Closing, Control, Leftovers, Stats};
+use crate::channel::{Closing, Control, Leftovers, Shared, Stats};
 use crate::error::Cause;
 use crate::wait::ChannelId;
 
@@ -25,7 +23,7 @@ use crate::wait::ChannelId;
 /// assert_eq!(weak.stats().sent, 1);
 /// ```
 #[expect(private_bounds, reason = "only this crate's handles have weak forms")]
-pub struct WeakHandle<H: Handle>(Option<Arc<H::Channel>>);
+pub struct WeakHandle<H: Handle>(Option<Shared<H::Channel>>);
 
 #[expect(private_bounds, reason = "as above")]
 impl<H: Handle> WeakHandle<H> {
@@ -35,7 +33,7 @@ impl<H: Handle> WeakHandle<H> {
 
     /// A full handle, unless the last of its side has gone. A holder needs both sides.
     pub fn upgrade(&self) -> Option<H> {
-        H::revive(self.0.clone()?)
+        H::revive(self.0.as_ref()?)
     }
 
     super::closing_methods!();
@@ -56,6 +54,3 @@ impl<H: Handle> fmt::Debug for WeakHandle<H> {
         f.pad("WeakHandle { .. }")
     }
 }
-
-impl<H: Handle> UnwindSafe for WeakHandle<H> {}
-impl<H: Handle> RefUnwindSafe for WeakHandle<H> {}

@@ -170,9 +170,9 @@ fn a_rendezvous_never_looks_idle_while_a_close_wakes_its_observer() {
             arm: Some(&ArmRef { selector, index: 0 }),
         });
         let closer = spawn(&channel, |(tx, _)| {
-            Control::close(&**tx, Closing::quietly(Leftovers::Keep))
+            tx.close(Closing::quietly(Leftovers::Keep))
         });
-        assert_eq!(Control::version(&*channel.0, Direction::Send, 0), None);
+        assert_eq!(channel.0.version(Direction::Send, 0), None);
         assert!(closer.join());
         receive.cancel();
     });

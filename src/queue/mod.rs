@@ -1,20 +1,24 @@
-//! Storage for values. Knows nothing of closing or waiting.
+//! Storage for values. Knows nothing of closing or waiting, and of a value only its size.
+#![allow(unsafe_code)]
 
-#[allow(unsafe_code)]
 mod inline;
-#[allow(unsafe_code)]
+mod numbers;
+mod packets;
 mod ring;
-#[allow(unsafe_code)]
 mod spsc;
 #[cfg(all(test, not(any(anychan_loom, anychan_shuttle))))]
 mod tests;
+mod transfer;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::{mem, thread};
 
 pub(crate) use inline::Inline;
+pub(crate) use numbers::{NumberRing, Numbers};
+pub(crate) use packets::{Packet, Packets};
 pub(crate) use ring::Ring;
 pub(crate) use spsc::{Backlog, Consumer, Producer, Queue};
+pub(crate) use transfer::{Destructor, SharedOffer, Sink, Slot, Source, Untyped, Weigher};
 
 /// Calls `drop_next` until it returns false, even if some of the calls panic. The first panic then
 /// reaches the caller, unless that would abort a thread that is already unwinding.

@@ -7,7 +7,7 @@ use std::ptr::{self, NonNull};
 use crate::sync::tuning::WARM_UP;
 use crate::sync::{AtomicPtr, AtomicU64, Ordering, note_access, note_free, tuned};
 
-/// Sits before the slots, and off their cache lines.
+/// Sits right before the slots, and off their cache lines.
 #[repr(C)]
 struct Header {
     /// Null until the producer has moved on.
@@ -15,20 +15,21 @@ struct Header {
     /// The first position in `next`.
     end: AtomicU64,
     slots: usize,
-    _gap: [usize; 5],
+    value: Layout,
+    _gap: [usize; 3],
 }
 
-/// A ring that holds no value and is not yet part of a queue.
-pub(crate) struct Ring<T>(RawRing<T>);
+/// A ring that is not part of a queue. Dropping it drops no value.
+pub(crate) struct Ring(RawRing);
 
-impl<T> Ring<T> {
+impl Ring {
     /// The number of slots for the ring that follows one of `slots`, in a queue of `capacity`.
     ///
     /// The last ring is all that a drained queue keeps, so rings stop growing at 32 KiB, or, for
     /// larger values, at 1,024 slots or 1 MiB.
-    pub(crate) fn size_after(slots: usize, capacity: usize) -> usize {
-        let cached = Self::slots_in(32 << 10);
-        let largest = cached.max(Self::slots_in(1 << 20).min(1024));
+    pub(crate) fn size_after(value: Layout, slots: usize, capacity: usize) -> usize {
+        let cached = Self::slots_in(value, 32 << 10);
+        let largest = cached.max(Self::slots_in(value, 1 << 20).min(1024));
         let mut wanted = slots.max(1).saturating_mul(tuned(4, 2));
         if wanted >= capacity {
             // Slack, where it fits the cache, keeps a full queue's ends off each other's lines.
@@ -39,8 +40,8 @@ impl<T> Ring<T> {
     }
 
     /// The most slots that fit in `bytes`, as a power of two and at least one.
-    const fn slots_in(bytes: usize) -> usize {
-        match bytes.checked_div(size_of::<T>()) {
+    fn slots_in(value: Layout, bytes: usize) -> usize {
+        match bytes.checked_div(value.size()) {
             Some(0) => 1,
             Some(slots) => 1 << slots.ilog2(),
             None => 1 << 30,
@@ -48,18 +49,18 @@ impl<T> Ring<T> {
     }
 
     /// Panics unless `slots` is a power of two whose layout is possible. Aborts if there is no memory.
-    pub(crate) fn new(slots: usize) -> Self {
-        let layout = RawRing::<T>::layout(slots).expect("a ring of this size is possible");
-        Self::allocate(slots).unwrap_or_else(|| alloc::handle_alloc_error(layout))
+    pub(crate) fn new(value: Layout, slots: usize) -> Self {
+        let (layout, _) = layout(value, slots).expect("a ring of this size is possible");
+        Self::allocate(value, slots).unwrap_or_else(|| alloc::handle_alloc_error(layout))
     }
 
     /// A ring for at least `capacity` values, whose pages the system has already mapped. `None` if
     /// there is no memory for one.
-    pub(crate) fn resident(capacity: usize) -> Option<Self> {
+    pub(crate) fn resident(value: Layout, capacity: usize) -> Option<Self> {
         const PAGE: usize = 4096;
-        let ring = Self::allocate(capacity.checked_next_power_of_two()?)?;
-        let first = ring.0.first_slot.cast::<u8>();
-        let bytes = ring.0.slots() * size_of::<T>();
+        let ring = Self::allocate(value, capacity.checked_next_power_of_two()?)?;
+        let first = ring.0.first_slot;
+        let bytes = ring.0.slots() * value.size();
         for offset in (0..bytes).step_by(PAGE).chain(bytes.checked_sub(1)) {
             // SAFETY: the byte is in a slot of this ring, which holds no value.
             unsafe { first.add(offset).write_volatile(0) };
@@ -67,19 +68,21 @@ impl<T> Ring<T> {
         Some(ring)
     }
 
-    fn allocate(slots: usize) -> Option<Self> {
+    fn allocate(value: Layout, slots: usize) -> Option<Self> {
         assert!(slots.is_power_of_two());
-        let layout = RawRing::<T>::layout(slots)?;
+        let (layout, slots_offset) = layout(value, slots)?;
         // SAFETY: the layout includes the header, so its size is not zero.
         let memory = NonNull::new(unsafe { alloc::alloc(layout) })?;
-        let header = memory.cast::<Header>();
-        // SAFETY: the memory is fresh and starts with room for a header, which the write fills in.
+        // SAFETY: the memory is fresh, and has room for a header before the slots. Their offset is a
+        // multiple of the header's alignment.
         unsafe {
+            let header = memory.add(slots_offset).cast::<Header>().sub(1);
             header.write(Header {
                 next: AtomicPtr::new(ptr::null_mut()),
                 end: AtomicU64::new(0),
                 slots,
-                _gap: [0; 5],
+                value,
+                _gap: [0; 3],
             });
             Some(Self(RawRing::from_header(header)))
         }
@@ -89,67 +92,71 @@ impl<T> Ring<T> {
         self.0.slots()
     }
 
+    #[inline]
+    pub(super) fn as_raw(&self) -> RawRing {
+        self.0
+    }
+
     /// Makes freeing the ring the caller's job.
-    pub(super) fn into_raw(self) -> RawRing<T> {
+    pub(super) fn into_raw(self) -> RawRing {
         ManuallyDrop::new(self).0
     }
 }
 
-impl<T> Drop for Ring<T> {
+impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: this is the only pointer to the ring.
         unsafe { self.0.free() };
     }
 }
 
+/// The layout of a ring's allocation, and the offset of its slots.
+fn layout(value: Layout, slots: usize) -> Option<(Layout, usize)> {
+    let slots = Layout::from_size_align(value.size().checked_mul(slots)?, value.align()).ok()?;
+    Layout::new::<Header>().extend(slots).ok()
+}
+
 /// A power-of-two number of slots, in which position `p` has slot `p % slots`. A plain pointer:
 /// the queue tracks which slots hold values, and when to free it.
-pub(super) struct RawRing<T> {
-    first_slot: NonNull<T>,
+#[derive(Clone, Copy)]
+pub(super) struct RawRing {
+    first_slot: NonNull<u8>,
     mask: usize,
+    value_size: usize,
 }
 
-// SAFETY: a ring is only a place to move values in and out of, so `T: Send` is all that it needs.
-unsafe impl<T: Send> Send for RawRing<T> {}
+// SAFETY: a ring is only a place to move values in and out of, which takes a typed handle. That
+// handle is `Send` only if the values are.
+unsafe impl Send for RawRing {}
 
-impl<T> Clone for RawRing<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for RawRing<T> {}
-
-impl<T> PartialEq for RawRing<T> {
+impl PartialEq for RawRing {
     fn eq(&self, other: &Self) -> bool {
         self.first_slot == other.first_slot
     }
 }
 
-impl<T> RawRing<T> {
-    const SLOTS_OFFSET: usize = size_of::<Header>().next_multiple_of(align_of::<T>());
-
-    fn layout(slots: usize) -> Option<Layout> {
-        let slots = Layout::array::<T>(slots).ok()?;
-        Some(Layout::new::<Header>().extend(slots).ok()?.0)
-    }
-
+impl RawRing {
     /// # Safety
-    /// `header` starts a ring of `T` that has not been freed.
+    /// `header` is that of a ring that has not been freed.
     unsafe fn from_header(header: NonNull<Header>) -> Self {
-        // SAFETY: the header is live, and `Layout::extend` put the slots at this offset.
+        // SAFETY: the header is live, and the slots follow it.
         unsafe {
             Self {
-                first_slot: header.byte_add(Self::SLOTS_OFFSET).cast(),
+                first_slot: header.add(1).cast(),
                 mask: header.as_ref().slots - 1,
+                value_size: header.as_ref().value.size(),
             }
         }
     }
 
     #[inline]
     fn header(self) -> *mut Header {
-        let first_slot = self.first_slot.as_ptr();
-        first_slot.wrapping_byte_sub(Self::SLOTS_OFFSET).cast()
+        self.first_slot.as_ptr().cast::<Header>().wrapping_sub(1)
+    }
+
+    #[inline]
+    pub(super) fn value_size(self) -> usize {
+        self.value_size
     }
 
     #[inline]
@@ -159,9 +166,12 @@ impl<T> RawRing<T> {
 
     /// The slot of `position`, and how many slots lie between it and the end of the allocation.
     #[inline]
-    pub(super) fn slot(self, position: u64) -> (*mut T, usize) {
+    pub(super) fn slot(self, position: u64) -> (*mut u8, usize) {
         let index = position as usize & self.mask;
-        let slot = self.first_slot.as_ptr().wrapping_add(index);
+        let slot = self
+            .first_slot
+            .as_ptr()
+            .wrapping_add(index * self.value_size);
         (slot, self.slots() - index)
     }
 
@@ -176,14 +186,14 @@ impl<T> RawRing<T> {
         touch: impl Fn(*mut MaybeUninit<u8>),
     ) -> usize {
         const LINE: usize = 64;
-        let size = size_of::<T>();
-        if !(1..WARM_UP.end / 4).contains(&size) || count < 2 || count <= WARM_UP.start / size {
+        let size = self.value_size;
+        if count < 2 || count * size <= WARM_UP.start || size >= WARM_UP.end / 4 {
             return count;
         }
         let (first, adjacent) = self.slot(position);
         let count = count.min(adjacent).min(WARM_UP.end / size);
         for line in 1..count * size / LINE {
-            note_access(first.wrapping_add(line * LINE / size), 1);
+            note_access(first.wrapping_add(line * LINE / size * size), 1, size);
             touch(first.wrapping_byte_add(line * LINE).cast());
         }
         count
@@ -209,7 +219,7 @@ impl<T> RawRing<T> {
     /// Neither this ring nor the next has been freed.
     #[inline]
     pub(super) unsafe fn next(self) -> Option<(u64, Self)> {
-        // SAFETY: the caller vouches for both rings, and `link` takes only rings of `T`.
+        // SAFETY: the caller vouches for both rings.
         unsafe {
             let header = &*self.header();
             // Acquire pairs with the Release in `link`: the next header and `end` are written.
@@ -221,12 +231,13 @@ impl<T> RawRing<T> {
     /// # Safety
     /// The ring has not been freed and is not used again. Values still in it leak.
     pub(super) unsafe fn free(self) {
-        note_free(self.first_slot.as_ptr(), self.slots());
-        let layout = Self::layout(self.slots()).expect("it was allocated with one");
-        // SAFETY: `Ring::allocate` made this header, with this layout.
+        note_free(self.first_slot.as_ptr(), self.slots(), self.value_size);
+        // SAFETY: `Ring::allocate` made this header, and the allocation with this layout.
         unsafe {
+            let (layout, slots_offset) =
+                layout((*self.header()).value, self.slots()).expect("it was allocated with one");
             self.header().drop_in_place();
-            alloc::dealloc(self.header().cast(), layout);
+            alloc::dealloc(self.first_slot.as_ptr().sub(slots_offset), layout);
         }
     }
 

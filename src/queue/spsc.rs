@@ -7,15 +7,14 @@
 //!    looking at the other end. Only a look at the other end raises a limit.
 //!
 //! There is one [`Producer`], which its owner keeps under a lock. The [`Consumer`] has its own.
+//! Dropping a queue leaks its values; see [`Producer::into_backlog`].
 
-use std::collections::VecDeque;
 use std::iter;
-use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
 
-use super::drop_all;
 use super::ring::{RawRing, Ring};
+use super::{Destructor, Sink, Source, drop_all};
 use crate::sync::{AtomicBool, AtomicU64, Guard, Lock, Ordering, Pace, note_access};
 
 /// The first position: just short of wrapping, so that every use of the queue tests that case.
@@ -29,27 +28,27 @@ fn distance(from: u64, to: u64) -> usize {
 #[repr(align(64))]
 struct CacheLine<T>(T);
 
-pub(crate) struct Queue<T> {
+pub(crate) struct Queue {
     tail: CacheLine<AtomicU64>,
     head: CacheLine<AtomicU64>,
     /// A hint that the consumer has left a ring that is not freed yet.
     has_spent_rings: AtomicBool,
-    reader: CacheLine<Lock<Reader<T>>>,
-    /// Values go in as well as out, so the queue must be invariant. It also owns them.
-    values: PhantomData<Lock<T>>,
+    /// A hint that the consumer's last look found nothing.
+    seemed_empty: std::sync::atomic::AtomicBool,
+    reader: CacheLine<Lock<Reader>>,
 }
 
 /// The consumer's place in the chain.
-struct Reader<T> {
+struct Reader {
     position: u64,
     limit: u64,
-    ring: RawRing<T>,
+    ring: RawRing,
     /// The start of the chain. `None` once a `Backlog` has taken it, and then `ring` dangles.
-    oldest: Option<RawRing<T>>,
+    oldest: Option<RawRing>,
     pace: Pace,
 }
 
-impl<T> Reader<T> {
+impl Reader {
     /// Leaves the ring if it is spent, and returns how many values before `tail` are in this one.
     ///
     /// # Safety
@@ -68,9 +67,18 @@ impl<T> Reader<T> {
         len
     }
 
+    /// Moves on by one value in the current ring, and returns its slot.
+    #[inline(always)]
+    fn advance(&mut self) -> *mut u8 {
+        let (slot, _) = self.ring.slot(self.position);
+        self.position = self.position.wrapping_add(1);
+        note_access(slot, 1, self.ring.value_size());
+        slot
+    }
+
     /// # Safety
     /// The producer is gone, and `tail` is where it stopped.
-    unsafe fn take_backlog(&mut self, tail: u64) -> Backlog<T> {
+    unsafe fn take_backlog(&mut self, tail: u64) -> Backlog {
         let reader = Self {
             position: mem::replace(&mut self.position, tail),
             limit: tail,
@@ -83,9 +91,9 @@ impl<T> Reader<T> {
     }
 }
 
-impl<T> Queue<T> {
+impl Queue {
     #[inline]
-    pub(crate) fn consumer(&self) -> Consumer<'_, T> {
+    pub(crate) fn consumer(&self) -> Consumer<'_> {
         let reader = self.reader.0.lock();
         Consumer {
             reader,
@@ -113,6 +121,13 @@ impl<T> Queue<T> {
         // SAFETY: both ends have left the rings before `ring` (rule 2), and the chain no longer
         // starts with them.
         unsafe { oldest.free_until(Some(ring)) };
+    }
+
+    /// Whether the consumer's last look found nothing, so that the next may well do the same.
+    #[inline]
+    pub(crate) fn seemed_empty(&self) -> bool {
+        // Relaxed, here and in `look`: only speed depends on it.
+        self.seemed_empty.load(Ordering::Relaxed)
     }
 
     /// See [`Lock::let_waiters_in`].
@@ -159,7 +174,7 @@ impl<T> Queue<T> {
     }
 }
 
-impl<T> Drop for Queue<T> {
+impl Drop for Queue {
     fn drop(&mut self) {
         let tail = self.tail();
         // SAFETY: the producer held a reference to the queue, so it is gone.
@@ -167,24 +182,26 @@ impl<T> Drop for Queue<T> {
     }
 }
 
-pub(crate) struct Producer<T> {
+pub(crate) struct Producer {
     position: u64,
     limit: u64,
-    ring: RawRing<T>,
-    queue: Arc<Queue<T>>,
+    ring: RawRing,
+    queue: Arc<Queue>,
     /// The slots of this ring are known to be vacant from `position` up to here.
     vacant_until: u64,
     pub(crate) pace: Pace,
 }
 
-impl<T> Producer<T> {
+impl Producer {
     /// The producer of a new queue. `capacity` only tunes the pace.
-    pub(crate) fn new(ring: Ring<T>, capacity: usize) -> Self {
-        let (ring, pace) = (ring.into_raw(), || Pace::new(capacity, size_of::<T>()));
+    pub(crate) fn new(ring: Ring, capacity: usize) -> Self {
+        let ring = ring.into_raw();
+        let pace = || Pace::new(capacity, ring.value_size());
         let queue = Queue {
             tail: CacheLine(AtomicU64::new(ORIGIN)),
             head: CacheLine(AtomicU64::new(ORIGIN)),
             has_spent_rings: AtomicBool::new(false),
+            seemed_empty: std::sync::atomic::AtomicBool::new(false),
             reader: CacheLine(Lock::new(Reader {
                 position: ORIGIN,
                 limit: ORIGIN,
@@ -192,7 +209,6 @@ impl<T> Producer<T> {
                 oldest: Some(ring),
                 pace: pace(),
             })),
-            values: PhantomData,
         };
         queue.reader.0.expect_streams();
         Self {
@@ -206,7 +222,7 @@ impl<T> Producer<T> {
     }
 
     #[inline]
-    pub(crate) fn queue(&self) -> &Arc<Queue<T>> {
+    pub(crate) fn queue(&self) -> &Arc<Queue> {
         &self.queue
     }
 
@@ -262,7 +278,7 @@ impl<T> Producer<T> {
     }
 
     /// Moves on to `ring`, which makes all of its slots vacant.
-    pub(crate) fn link(&mut self, ring: Ring<T>) {
+    pub(crate) fn link(&mut self, ring: Ring) {
         let ring = ring.into_raw();
         // SAFETY: the consumer cannot leave this ring, and so free it, before it is linked (rule 2).
         unsafe { self.ring.link(self.position, ring) };
@@ -272,31 +288,30 @@ impl<T> Producer<T> {
     }
 
     /// Panics unless a push is allowed.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn push(&mut self, value: T) {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: &mut (impl Source + ?Sized)) {
         assert!(self.can_push());
         let position = self.position;
         let (slot, _) = self.ring.slot(position);
-        note_access(slot, 1);
+        note_access(slot, 1, self.ring.value_size());
         // SAFETY: below the limit, the slot is in the ring and vacant (rule 3).
         unsafe {
-            slot.write(value);
+            value.move_to(slot, 1);
             self.advance(position.wrapping_add(1));
         }
     }
 
     /// Moves as many of `values` as are allowed.
-    pub(crate) fn push_many(&mut self, values: &mut VecDeque<T>) {
-        while self.can_push() && !values.is_empty() {
+    pub(crate) fn push_many(&mut self, values: &mut dyn Source) {
+        while let most @ 1.. = self.allowance().min(values.len()) {
             let (slot, adjacent) = self.ring.slot(self.position);
-            let source = values.as_slices().0;
-            let count = self.allowance().min(adjacent).min(source.len());
-            note_access(slot, count);
-            // SAFETY: `count` slots are vacant (rule 3), and the originals are forgotten below.
-            unsafe { slot.copy_from_nonoverlapping(source.as_ptr(), count) };
-            values.drain(..count).for_each(mem::forget);
-            // SAFETY: those slots are now written, and `count` is within the allowance.
-            unsafe { self.advance(self.position.wrapping_add(count as u64)) };
+            let count = most.min(adjacent);
+            note_access(slot, count, self.ring.value_size());
+            // SAFETY: `count` slots are vacant and within the allowance (rule 3).
+            unsafe {
+                values.move_to(slot, count);
+                self.advance(self.position.wrapping_add(count as u64));
+            }
         }
     }
 
@@ -310,22 +325,22 @@ impl<T> Producer<T> {
     }
 
     /// Ends the queue, and takes all values and rings out of it.
-    pub(crate) fn into_backlog(self) -> Backlog<T> {
+    pub(crate) fn into_backlog(self) -> Backlog {
         let mut consumer = self.queue.consumer();
         // SAFETY: this call consumes the producer, so the tail never moves again.
         let backlog = unsafe { consumer.reader.take_backlog(self.position) };
-        consumer.publish();
+        consumer.publish(self.position);
         backlog
     }
 }
 
 /// The locked consuming end.
-pub(crate) struct Consumer<'a, T> {
-    reader: Guard<'a, Reader<T>>,
-    queue: &'a Queue<T>,
+pub(crate) struct Consumer<'a> {
+    reader: Guard<'a, Reader>,
+    queue: &'a Queue,
 }
 
-impl<T> Consumer<'_, T> {
+impl Consumer<'_> {
     #[inline]
     pub(crate) fn unlocked(self, action: impl FnOnce()) -> Self {
         let queue = self.queue;
@@ -350,6 +365,9 @@ impl<T> Consumer<'_, T> {
     pub(crate) fn look(&mut self, share: impl FnOnce(usize) -> usize) -> usize {
         let (reader, tail) = (&mut *self.reader, self.queue.tail());
         let len = distance(reader.position, tail);
+        if self.queue.seemed_empty() != (len == 0) {
+            self.queue.seemed_empty.store(len == 0, Ordering::Relaxed);
+        }
         let share = share(len).min(len);
         let allowed = match share {
             0 => 0,
@@ -391,109 +409,93 @@ impl<T> Consumer<'_, T> {
     }
 
     /// Panics unless a pop is allowed.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn pop(&mut self) -> T {
+    #[inline(always)]
+    pub(crate) fn pop(&mut self, sink: &mut (impl Sink + ?Sized)) {
         assert!(self.can_pop());
-        let (slot, _) = self.reader.ring.slot(self.reader.position);
-        self.reader.position = self.reader.position.wrapping_add(1);
-        note_access(slot, 1);
+        let (slot, position) = (self.reader.advance(), self.reader.position);
         // SAFETY: below the limit, the slot holds a value (rule 3), and the position is past it.
-        let value = unsafe { slot.read() };
-        self.publish();
-        value
+        unsafe { sink.fill_from(slot, 1) };
+        self.publish(position);
     }
 
-    /// Copies of the values, oldest first.
-    pub(crate) fn peek(&self) -> impl Iterator<Item = T>
-    where
-        T: Copy,
-    {
+    /// Where the values are, oldest first. They stay there until the next pop.
+    pub(super) fn peek(&self) -> impl Iterator<Item = *const u8> {
         let tail = self.queue.tail();
         let mut cursor = Reader {
             pace: Pace::new(0, 0),
             ..*self.reader
         };
         iter::from_fn(move || {
-            // SAFETY: the position is before the tail, so its slot holds a value (rule 1). The
-            // iterator borrows this end, so nothing is popped and no ring ahead is freed.
-            (cursor.position != tail).then(|| unsafe {
-                cursor.values_in_ring(tail);
-                let (slot, _) = cursor.ring.slot(cursor.position);
-                cursor.position = cursor.position.wrapping_add(1);
-                note_access(slot, 1);
-                slot.read()
+            (cursor.position != tail).then(|| {
+                // SAFETY: the position is before the tail. The iterator borrows this end, so nothing
+                // is popped and no ring ahead is freed.
+                unsafe { cursor.values_in_ring(tail) };
+                cursor.advance().cast_const()
             })
         })
     }
 
-    /// Appends up to `count` values in one step, as far as `values` has room without growing.
-    pub(crate) fn pop_many(&mut self, values: &mut Vec<T>, count: usize) {
-        let mut left = count.min(values.capacity() - values.len());
+    /// Appends up to `count` values in one step, as far as `sink` has room.
+    pub(crate) fn pop_many(&mut self, sink: &mut dyn Sink, count: usize) {
+        let mut left = count.min(sink.room());
         while self.look(|_| left) > 0 {
             let reader = &mut *self.reader;
             let (slot, adjacent) = reader.ring.slot(reader.position);
             let count = adjacent.min(distance(reader.position, reader.limit));
-            note_access(slot, count);
-            // SAFETY: `count` slots hold values (rule 3), which the position moves past, and the
-            // vector has room for all that are `left`.
-            unsafe {
-                slot.copy_to_nonoverlapping(values.as_mut_ptr().add(values.len()), count);
-                values.set_len(values.len() + count);
-            }
             reader.position = reader.position.wrapping_add(count as u64);
+            note_access(slot, count, reader.ring.value_size());
+            // SAFETY: `count` slots hold values (rule 3), and the position is past them.
+            unsafe { sink.fill_from(slot, count) };
             left -= count;
         }
-        self.publish();
+        self.publish(self.reader.position);
     }
 
     #[inline]
-    fn publish(&mut self) {
-        let position = self.reader.position;
+    fn publish(&mut self, position: u64) {
         // Release pairs with the Acquire in `Queue::head`.
         self.queue.head.0.store(position, Ordering::Release);
     }
 }
 
-/// Values that were cut off from their queue, to be dropped outside its locks.
-pub(crate) struct Backlog<T> {
-    reader: Reader<T>,
+/// Values that were cut off from their queue, to be discarded outside its locks.
+pub(crate) struct Backlog {
+    reader: Reader,
     tail: u64,
 }
 
-impl<T> Backlog<T> {
+impl Backlog {
     pub(crate) fn len(&self) -> usize {
         distance(self.reader.position, self.tail)
     }
-}
 
-impl<T> Drop for Backlog<T> {
-    fn drop(&mut self) {
-        /// Frees the chain also if a value's panic goes on.
-        struct Chain<T>(RawRing<T>);
-
-        impl<T> Drop for Chain<T> {
-            fn drop(&mut self) {
-                // SAFETY: the backlog was the chain's only owner, and is done with it.
-                unsafe { self.0.free_until(None) };
-            }
-        }
-
+    /// Drops every value.
+    pub(crate) fn discard(mut self, destructor: Destructor) {
+        let Some(drop_value) = destructor.0 else {
+            return;
+        };
         let (reader, tail) = (&mut self.reader, self.tail);
-        let _chain = reader.oldest.map(Chain);
         drop_all(&mut || {
-            let has_value = mem::needs_drop::<T>() && reader.position != tail;
+            let has_value = reader.position != tail;
             if has_value {
-                // SAFETY: the position is before the tail, so its slot holds a value (rule 1). The
-                // position moves on first, so a value that panics is not dropped again.
+                // SAFETY: the position is before the tail, so its slot holds a value (rule 1), and by
+                // the type rule this is its destructor. The position moves on first, so a value that
+                // panics is not dropped again.
                 unsafe {
                     reader.values_in_ring(tail);
-                    let (slot, _) = reader.ring.slot(reader.position);
-                    reader.position = reader.position.wrapping_add(1);
-                    note_access(slot, 1);
-                    slot.drop_in_place();
+                    drop_value(reader.advance());
                 }
             }
             has_value
         });
+    }
+}
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        if let Some(oldest) = self.reader.oldest {
+            // SAFETY: the backlog is the chain's only owner, and is done with it.
+            unsafe { oldest.free_until(None) };
+        }
     }
 }

@@ -24,7 +24,7 @@ macro_rules! operands {
 
         impl<T: Send + 'static> AnyOperand<$sends> for $typed<T> {
             fn any_half(&self) -> Result<Half<dyn AnyChannel, $sends>, ChannelError> {
-                Ok(Half::<dyn AnyChannel, $sends>::join(self.0.share()))
+                Ok(Half::<dyn AnyChannel, $sends>::join(self.0.share().erase()))
             }
         }
 

@@ -76,14 +76,19 @@ impl<T> Lock<T> {
         self.data.with_mut(|data| unsafe { &mut *data })
     }
 
-    /// Waits for the current holder, if there is one. The caller then sees all that earlier holders
-    /// wrote. If it has issued a `SeqCst` fence, the `SeqCst` loads of later holders see what it
-    /// wrote before that.
+    /// `None` if the lock is held. Otherwise the caller sees all that earlier holders wrote, and the
+    /// `SeqCst` loads of later holders see its earlier `SeqCst` stores.
+    #[inline]
+    pub(crate) fn sequence(&self) -> Option<Sequence> {
+        // SeqCst acquires the Release in `Guard::drop`, and pairs with the SeqCst in `try_acquire`.
+        let word = self.word.load(Ordering::SeqCst);
+        (word != HELD).then_some(Sequence(word))
+    }
+
+    /// As `sequence`, after waiting for the current holder, if there is one.
     #[inline]
     pub(crate) fn wait_until_free(&self) -> Sequence {
-        // Acquire pairs with the Release in `Guard::drop`.
-        let look = || Some(self.word.load(Ordering::Acquire)).filter(|&word| word != HELD);
-        Sequence(look().unwrap_or_else(|| self.contention.retry(false, look)))
+        (self.sequence()).unwrap_or_else(|| self.contention.retry(false, || self.sequence()))
     }
 
     /// Whether the lock has stayed free. If so, the atomics that the caller has loaded since, with
@@ -97,9 +102,8 @@ impl<T> Lock<T> {
 
 #[inline]
 fn try_acquire(word: &AtomicU32) -> Option<u32> {
-    // SeqCst acquires the Release in `Guard::drop`, and pairs with the fence before a
-    // `wait_until_free`: either that sees this holder, or this thread's later SeqCst loads see what
-    // came before the fence.
+    // SeqCst acquires the Release in `Guard::drop`, and pairs with the SeqCst in `sequence`: either
+    // that sees this holder, or this thread's later SeqCst loads see the SeqCst stores before that.
     Some(word.swap(HELD, Ordering::SeqCst)).filter(|&before| before != HELD)
 }
 
@@ -129,7 +133,7 @@ impl<T> DerefMut for Guard<'_, T> {
 impl<T> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        // Release pairs with the SeqCst in `try_acquire` and the Acquire in `wait_until_free`.
+        // Release pairs with the SeqCst in `try_acquire` and in `sequence`.
         (self.lock.word).store(self.sequence.wrapping_add(2), Ordering::Release);
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::iter::FusedIterator;
 
 use super::Receiver;
-use crate::channel::{Control, TryError};
+use crate::channel::TryError;
 use crate::error::Cause;
 use crate::wait::Wait;
 

@@ -87,11 +87,11 @@ macro_rules! typed_handle {
         impl<T> $crate::handle::Handle for $handle<T> {
             type Channel = Channel<T>;
 
-            fn share(&self) -> Option<std::sync::Arc<Channel<T>>> {
+            fn share(&self) -> Option<$crate::channel::Shared<Channel<T>>> {
                 Some(self.0.share())
             }
 
-            fn revive(channel: std::sync::Arc<Channel<T>>) -> Option<Self> {
+            fn revive(channel: &$crate::channel::Shared<Channel<T>>) -> Option<Self> {
                 $half::revive(channel).map(Self::new)
             }
         }

@@ -4,13 +4,12 @@ use std::fmt;
 use std::future::poll_fn;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use sync_wrapper::SyncWrapper;
 
 use super::Sender;
-use crate::channel::{Channel, Control, Reserving, SendHalf};
+use crate::channel::{Channel, Reserving, SendHalf, Shared};
 use crate::error::{ChannelError, SendError};
 use crate::wait::{Direction, Kind, Operation, Polled, Wait, block_on};
 
@@ -51,7 +50,7 @@ impl<T> fmt::Debug for Permit<T> {
 }
 
 /// The place in line of a sender's `poll_reserve`.
-pub(super) struct PendingReserve<T>(SyncWrapper<Polled<Reserving<Arc<Channel<T>>, T>>>);
+pub(super) struct PendingReserve<T>(SyncWrapper<Polled<Reserving<Shared<Channel<T>>, T>>>);
 
 impl<T> UnwindSafe for PendingReserve<T> {}
 impl<T> RefUnwindSafe for PendingReserve<T> {}

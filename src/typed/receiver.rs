@@ -1,12 +1,11 @@
 //! The receiving side of a typed channel.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use super::{Iter, OwnedRecvFuture, RecvFuture, Results, TryIter};
-use crate::channel::{self, Channel, Receiving, RecvHalf, TryError};
+use crate::channel::{self, Channel, Receiving, RecvHalf, Shared, TryError};
 use crate::error::{RecvError, RecvTimeoutError, TryRecvError};
 use crate::wait::{Kind, Wait};
 
@@ -16,7 +15,7 @@ use crate::wait::{Kind, Wait};
 pub struct Receiver<T>(pub(crate) RecvHalf<Channel<T>>, Option<Box<PendingRecv<T>>>);
 
 /// The registration of a receiver's `poll_recv`.
-type PendingRecv<T> = AssertUnwindSafe<Receiving<Arc<Channel<T>>>>;
+type PendingRecv<T> = AssertUnwindSafe<Receiving<Shared<Channel<T>>>>;
 
 impl<T> Receiver<T> {
     /// Waits for a value. Fails once the channel is closed and drained.

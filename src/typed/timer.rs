@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use super::Receiver;
-use crate::channel::{Channel, Timer};
+use crate::channel::Channel;
 
 /// Delivers one message, its due time, once `delay` has passed. It does not close afterwards.
 ///
@@ -48,9 +48,9 @@ pub fn tick(period: Duration) -> Receiver<Instant> {
 /// }
 /// ```
 pub fn never<T>() -> Receiver<T> {
-    Receiver::new(Channel::timer(None))
+    Receiver::new(Channel::never())
 }
 
 fn timer(due: Option<Instant>, period: Option<Duration>) -> Receiver<Instant> {
-    Receiver::new(Channel::timer(Some(Timer::new(due, period))))
+    Receiver::new(Channel::timer(due, period))
 }

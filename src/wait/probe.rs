@@ -24,6 +24,10 @@ pub enum Direction {
 }
 
 impl Direction {
+    pub(crate) const fn of(sends: bool) -> Self {
+        if sends { Self::Send } else { Self::Recv }
+    }
+
     #[inline]
     pub(crate) fn opposite(self) -> Self {
         match self {

@@ -24,10 +24,10 @@ pub(crate) fn peek(word: &AtomicU32) -> u32 {
     word.load(Ordering::Relaxed)
 }
 
-/// Announces that `count` slots from `first` on are about to be read or written.
+/// Announces that `count` slots of `size` bytes from `first` on are about to be read or written.
 #[inline(always)]
-pub(crate) fn note_access<T>(_first: *mut T, _count: usize) {}
+pub(crate) fn note_access(_first: *mut u8, _count: usize, _size: usize) {}
 
 /// Announces that they are about to be freed.
 #[inline(always)]
-pub(crate) fn note_free<T>(_first: *mut T, _count: usize) {}
+pub(crate) fn note_free(_first: *mut u8, _count: usize, _size: usize) {}

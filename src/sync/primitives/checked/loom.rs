@@ -66,21 +66,21 @@ pub(crate) fn yield_now() {
     loom::thread::yield_now();
 }
 
-fn addresses<T>(first: *mut T, count: usize) -> impl Iterator<Item = usize> {
-    (0..count).map(move |index| first.wrapping_add(index).addr())
+fn addresses(first: *mut u8, count: usize, size: usize) -> impl Iterator<Item = usize> {
+    (0..count).map(move |index| first.addr() + index * size)
 }
 
-pub(crate) fn note_access<T>(first: *mut T, count: usize) {
+pub(crate) fn note_access(first: *mut u8, count: usize, size: usize) {
     SLOTS.with_borrow_mut(|slots| {
-        for address in addresses(first, count) {
+        for address in addresses(first, count, size) {
             slots.entry(address).or_default().with_mut(|_| ());
         }
     });
 }
 
-pub(crate) fn note_free<T>(first: *mut T, count: usize) {
+pub(crate) fn note_free(first: *mut u8, count: usize, size: usize) {
     SLOTS.with_borrow_mut(|slots| {
-        for cell in addresses(first, count).filter_map(|address| slots.remove(&address)) {
+        for cell in addresses(first, count, size).filter_map(|address| slots.remove(&address)) {
             cell.with_mut(|_| ());
         }
     });

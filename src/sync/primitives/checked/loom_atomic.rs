@@ -45,8 +45,7 @@ pub(crate) fn honour_seq_cst() {
     HAS_TOTAL_ORDER.set(true);
 }
 
-/// The core's only fences are `SeqCst` ones.
-pub(crate) fn fence(ordering: Ordering) {
+fn fence(ordering: Ordering) {
     if ordering == SeqCst && HAS_TOTAL_ORDER.get() {
         raw::fence(SeqCst);
     }

@@ -1,38 +1,11 @@
-//! Values that pass between a waiter and its partner.
+//! The value that a `Select` offers on several channels at once.
 
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use super::call::Keeper;
 use crate::sync::Lock;
-
-/// What a waiting sender offers, or what a waiting receiver has been handed.
-pub(crate) enum Packet<T> {
-    Value(T),
-    Shared(Arc<SharedValue<T>>),
-    Erased(Arc<dyn ErasedValue<T>>),
-}
-
-impl<T> Packet<T> {
-    /// Takes the value out of `slot`. A shared packet stays there for its owner to drop.
-    #[inline]
-    pub(super) fn take(slot: &mut Option<Self>) -> Option<T> {
-        match slot.as_ref()? {
-            Self::Value(_) => slot.take()?.into_value(),
-            Self::Shared(shared) => shared.replace(None),
-            Self::Erased(erased) => erased.take(),
-        }
-    }
-
-    /// A shared value belongs to its select, and stays there.
-    #[inline]
-    pub(super) fn into_value(self) -> Option<T> {
-        match self {
-            Self::Value(value) => Some(value),
-            Self::Shared(_) | Self::Erased(_) => None,
-        }
-    }
-}
 
 /// A value that several channels are offered, and that the first to claim its select takes.
 pub(crate) struct SharedValue<T> {
@@ -74,7 +47,7 @@ impl<T> SharedValue<T> {
     }
 
     #[inline]
-    pub(super) fn refills(&self) -> usize {
+    fn refills(&self) -> usize {
         self.refills.load(Ordering::Relaxed)
     }
 
@@ -89,7 +62,35 @@ impl<T> SharedValue<T> {
     }
 }
 
-/// A [`SharedValue`] of another type that converts to `T`.
-pub(crate) trait ErasedValue<T>: Send + Sync {
-    fn take(&self) -> Option<T>;
+/// One arm's share in a value that other arms may offer too.
+pub(crate) struct Share<V> {
+    pub(crate) value: Arc<SharedValue<V>>,
+    refills: usize,
+}
+
+impl<V> Share<V> {
+    pub(crate) fn of(value: &Arc<SharedValue<V>>) -> Self {
+        Self {
+            value: value.clone(),
+            refills: 0,
+        }
+    }
+}
+
+impl<V> Keeper<V> for Share<V> {
+    fn has_value(&self) -> bool {
+        self.value.is_present()
+    }
+
+    fn with_value<R>(&mut self, action: impl FnOnce(&mut Option<V>) -> R) -> R {
+        self.value.with_value(action)
+    }
+
+    fn is_new(&mut self) -> bool {
+        mem::replace(&mut self.refills, self.value.refills()) != self.refills
+    }
+
+    fn shared(&self) -> Option<&Arc<SharedValue<V>>> {
+        Some(&self.value)
+    }
 }
