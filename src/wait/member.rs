@@ -33,6 +33,8 @@ pub(crate) enum LoopEnd {
 
 /// A task of a group. No lock of a channel is held during these calls.
 pub(crate) trait Member: Any + Send + Sync {
+    fn into_any(self: Arc<Self>) -> Arc<dyn Any + Send + Sync>;
+
     /// A handle of a channel that a group watches is about to be dropped.
     fn dropping(&self, channel: ChannelId, side: Direction);
 
