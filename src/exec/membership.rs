@@ -144,9 +144,11 @@ impl Membership {
 
     fn fail(&self, mut error: BoxError, trigger: Trigger) {
         let (task, group) = (&self.task, &self.task.group);
-        if let Trigger::Closed(sighting) = trigger
-            && let Some(channel) = sighting.unread
-        {
+        let sighting = match trigger {
+            Trigger::Closed(sighting) => Some(sighting),
+            Trigger::None | Trigger::Unreported => None,
+        };
+        if let Some(channel) = sighting.and_then(|it| it.unread) {
             error = group.edges.explain(channel, error);
         }
         let error = match &task.name {
@@ -157,12 +159,11 @@ impl Membership {
         if group.knows(&error) {
             return;
         }
-        if let (Trigger::Closed(sighting), Runner::Thread(_)) = (trigger, &task.runner)
-            && let Some(closer) = group
-                .tasks
-                .get(sighting.closer)
-                .filter(|it| it.id != task.id)
-        {
+        let can_block = matches!(task.runner, Runner::Thread(_));
+        let closer = sighting
+            .filter(|it| can_block && it.closer != task.id)
+            .and_then(|it| group.tasks.get(it.closer));
+        if let Some(closer) = closer {
             let _ = closer.end.recv_timeout(GRACE);
         }
         let failure = Failure {

@@ -85,9 +85,10 @@ impl Supervisor {
 
     /// Takes over the failure of an enclosing group, if that has one and this has none.
     pub(super) fn fail_with(&self, outer: &Self) {
-        if !self.has_failed()
-            && let Err(error) = outer.check()
-        {
+        if self.has_failed() {
+            return;
+        }
+        if let Err(error) = outer.check() {
             self.record(Failure::outright(error), false);
         }
     }
@@ -172,15 +173,24 @@ impl Supervisor {
         self.last_report.get().cloned().unwrap_or(live)
     }
 
-    fn record(&self, failure: Failure, even_if_later: bool) {
-        if let Some(host) = self.host.get().filter(|host| host.is_stopped())
-            && failure.error.downcast_ref::<Stopped>().is_some()
-        {
-            // That is no failure of the enclosing groups, whose channels must stay as they are.
+    /// A nested group that ends because its host was stopped is no failure of the enclosing groups,
+    /// so it must not abort the channels that it shares with them.
+    ///
+    /// Such an error does not come only from `follow_stop`. It is also passed down to the groups
+    /// nested in this one, and a task can return it after a join.
+    fn contain_stop(&self, error: &GroupError) {
+        let Some(host) = self.host.get() else { return };
+        if host.is_stopped() && error.downcast_ref::<Stopped>().is_some() {
             host.history.lock().has_seen_stop = true;
             let channels = self.channels.all().into_iter().map(|it| it.id());
             (channels.filter(|&id| host.owns(id))).for_each(|id| self.channels.forget(id));
         }
+    }
+
+    /// The first failure aborts the channels, wakes the tasks and fails the nested groups. A later
+    /// one is only added to the list, and only if `even_if_later` is set.
+    fn record(&self, failure: Failure, even_if_later: bool) {
+        self.contain_stop(&failure.error);
         for host in self.and_enclosing().filter_map(|group| group.host.get()) {
             let failures = &mut host.group.verdict.lock().failures;
             (failure.task.into_iter().chain([self.id]))
@@ -189,9 +199,10 @@ impl Supervisor {
         let error = failure.error.clone();
         let mut verdict = self.verdict.lock();
         if self.has_failed() {
-            return if even_if_later {
-                verdict.failures.push(failure)
-            };
+            if even_if_later {
+                verdict.failures.push(failure);
+            }
+            return;
         }
         verdict.failures.push(failure);
         // Every channel gets its cause before any task can learn of the failure. Otherwise that task

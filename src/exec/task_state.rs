@@ -93,8 +93,7 @@ impl TaskState {
 
     /// The task whose code this thread is running.
     pub(super) fn current() -> Option<Arc<Self>> {
-        let member: Arc<dyn Any + Send + Sync> = current_member()?;
-        member.downcast().ok()
+        current_member()?.into_any().downcast().ok()
     }
 
     /// Runs `code` as this task.
@@ -189,6 +188,10 @@ impl TaskState {
 }
 
 impl Member for TaskState {
+    fn into_any(self: Arc<Self>) -> Arc<dyn Any + Send + Sync> {
+        self
+    }
+
     fn dropping(&self, channel: ChannelId, side: Direction) {
         let Some((_, named)) = self.find(channel) else {
             return;

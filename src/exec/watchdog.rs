@@ -113,13 +113,15 @@ impl Watchdog {
 
 fn look(group: &Supervisor, is_sealed: bool) {
     if group.has_failed() {
-    } else if group.tasks.is_ending() {
+        return;
+    }
+    if group.tasks.is_ending() {
         group.release_daemons();
-    } else if is_sealed
-        && let Some(deadlock) = group.find_deadlock()
-        // A channel that was aborted can strand the tasks that never use it: its cause says more.
-        && group.check_channels().is_ok()
-    {
-        group.fail(Failure::outright(GroupError::new(deadlock)));
+    } else if is_sealed {
+        // An aborted channel can strand tasks that never use it. Its cause is then the better error.
+        let deadlock = group.find_deadlock();
+        if let Some(deadlock) = deadlock.filter(|_| group.check_channels().is_ok()) {
+            group.fail(Failure::outright(GroupError::new(deadlock)));
+        }
     }
 }
