@@ -142,7 +142,6 @@ impl fmt::Display for ChannelError {
                 f.write_str("the holder is uninitialised: call `reset` to give it a channel")
             }
             Reason::TypeMismatch(mismatch) => mismatch.fmt(f),
-            // Unlike any other crate's wording, because `exec` knows this error by it.
             Reason::Closed(_) => f.write_str("no value can pass: the channel is closed"),
             Reason::Full => f.write_str("the channel is full"),
             Reason::Empty => f.write_str("the channel is empty"),

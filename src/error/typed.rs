@@ -2,61 +2,70 @@
 
 use std::fmt;
 
-use thiserror::Error;
+use super::plain_error;
 
 /// The channel is closed. Holds the value that was not sent.
-#[derive(Clone, Copy, PartialEq, Eq, Error)]
-#[error("sending on a disconnected channel")]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SendError<T>(pub T);
 
 /// Why `try_send` failed, with the value that was not sent.
-#[derive(Clone, Copy, PartialEq, Eq, Error)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TrySendError<T> {
     /// The buffer is full or, on an unbuffered channel, no thread is waiting to receive.
-    #[error("sending on a full channel")]
     Full(T),
     /// The channel is closed.
-    #[error("sending on a disconnected channel")]
     Disconnected(T),
 }
 
 /// Why a timed send failed, with the value that was not sent.
-#[derive(Clone, Copy, PartialEq, Eq, Error)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SendTimeoutError<T> {
     /// The time ran out.
-    #[error("timed out waiting on send operation")]
     Timeout(T),
     /// The channel is closed.
-    #[error("sending on a disconnected channel")]
     Disconnected(T),
 }
 
 /// The channel is closed and drained.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
-#[error("receiving on an empty and disconnected channel")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecvError;
 
 /// Why `try_recv` failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TryRecvError {
     /// There is no value or, on an unbuffered channel, no sender is waiting.
-    #[error("receiving on an empty channel")]
     Empty,
     /// The channel is closed and drained.
-    #[error("receiving on an empty and disconnected channel")]
     Disconnected,
 }
 
 /// Why a timed receive failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecvTimeoutError {
     /// The time ran out.
-    #[error("timed out waiting on receive operation")]
     Timeout,
     /// The channel is closed and drained.
-    #[error("channel is empty and disconnected")]
     Disconnected,
 }
+
+plain_error!(SendError<T> { _ => "sending on a disconnected channel" });
+plain_error!(TrySendError<T> {
+    Self::Full(_) => "sending on a full channel",
+    Self::Disconnected(_) => "sending on a disconnected channel",
+});
+plain_error!(SendTimeoutError<T> {
+    Self::Timeout(_) => "timed out waiting on send operation",
+    Self::Disconnected(_) => "sending on a disconnected channel",
+});
+plain_error!(RecvError { _ => "receiving on an empty and disconnected channel" });
+plain_error!(TryRecvError {
+    Self::Empty => "receiving on an empty channel",
+    Self::Disconnected => "receiving on an empty and disconnected channel",
+});
+plain_error!(RecvTimeoutError {
+    Self::Timeout => "timed out waiting on receive operation",
+    Self::Disconnected => "channel is empty and disconnected",
+});
 
 impl<T> SendError<T> {
     /// The value that was not sent.

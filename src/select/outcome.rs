@@ -1,5 +1,7 @@
 //! What a call on a `Select` returns.
 
+use crate::error::plain_error;
+
 /// What a [`Select`](super::Select) did, with the number of the arm that did it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Selected<T> {
@@ -13,15 +15,18 @@ pub enum Selected<T> {
 }
 
 /// Why a [`Select`](super::Select) did nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SelectError {
     /// The call has no timeout and no live arm, so it would wait for ever.
-    #[error("the select has no live arm to wait for")]
     NoArms,
     /// No arm was ready for `try_select`.
-    #[error("no arm of the select is ready")]
     NotReady,
     /// The time ran out.
-    #[error("timed out waiting on the select")]
     Timeout,
 }
+
+plain_error!(SelectError {
+    Self::NoArms => "the select has no live arm to wait for",
+    Self::NotReady => "no arm of the select is ready",
+    Self::Timeout => "timed out waiting on the select",
+});
