@@ -1,14 +1,14 @@
 //! Conversions to and from the receivers of `crossbeam-channel`, which many crates hand out or
-//! expect.
+//! expect. This module needs the feature `bridge`, which is on by default.
 //!
-//! A bridge is a thread that moves one value at a time into an unbuffered channel. So order and
-//! back-pressure carry across, the two channels together hold just one value more than the source,
-//! and a quiet bridge uses no CPU. When the source closes, the new channel closes after the last
-//! value. When the new channel ends first, the bridge drops its receiver of the source, and the
-//! value that it was holding comes back from [`Bridge::join`].
+//! A bridge is a thread that receives from a source channel and sends each value to a new,
+//! unbuffered channel of the other crate. Values keep their order. The bridge holds at most one of
+//! them, so a slow consumer still holds the producers back. It uses no CPU while it waits.
 //!
-//! What the source still buffers then is the source's: another receiver can take it, and otherwise
-//! it goes the way of any backlog whose last receiver is dropped.
+//! When the source closes, the new channel closes after the last value. If the new channel ends
+//! first, the bridge drops its receiver of the source, and [`Bridge::join`] returns the value that
+//! it could not deliver. Values that are still in the source's buffer stay there for its other
+//! receivers. If it has none, they are discarded as with any channel that loses its last receiver.
 
 use std::fmt;
 use std::panic;
@@ -21,9 +21,9 @@ use crossbeam_channel as crossbeam;
 
 use crate::{Receiver, Sender, bounded, select_biased};
 
-/// Adopts a crossbeam receiver as one of ours.
+/// Starts a thread that forwards the values of a crossbeam receiver to a new anychan receiver.
 ///
-/// The bridge ends at once when the new channel is closed or loses its last receiver.
+/// The bridge ends as soon as the new channel is closed or loses its last receiver.
 ///
 /// ```
 /// use anychan::{ChannelHolder, bridge};
@@ -60,12 +60,14 @@ pub fn from_crossbeam<T: Send + 'static>(
     (receiver, Bridge::start(pump, stop))
 }
 
-/// Offers one of our receivers as a crossbeam receiver.
+/// Starts a thread that forwards the values of an anychan receiver to a new crossbeam receiver.
 ///
-/// Crossbeam tells a sender that its receivers are gone only when it sends. So if they go while the
-/// source is empty, the bridge sleeps on until the next value, which it returns, or until the source
-/// closes. [`Bridge::stop`] ends it at once. Nor has crossbeam a place for a [`Cause`](crate::Cause):
-/// to tell an abort from a close, keep a [weak handle](Receiver::downgrade) of the source.
+/// Crossbeam tells a sender that its receivers are gone only when it sends. So if you drop the new
+/// receiver while the source is empty, the bridge keeps waiting until the source closes or has
+/// another value, which [`Bridge::join`] then returns. Call [`Bridge::stop`] to end it at once.
+///
+/// A crossbeam channel cannot carry a [`Cause`](crate::Cause). To find out whether the source
+/// failed, keep a [weak handle](Receiver::downgrade) of it and ask that for the cause.
 ///
 /// ```
 /// let (tx, ours) = anychan::bounded(4);
@@ -159,9 +161,9 @@ fn with_close_bell<T, R>(
     pump(&rung)
 }
 
-/// The thread that joins two channels, and the way to get back a value caught between them.
+/// A handle to the thread that forwards values from one channel to another.
 ///
-/// Dropping it leaves the bridge running, and gives up that value.
+/// If you drop it, the thread keeps running, but a value that it cannot deliver is lost.
 #[must_use = "only the bridge can return a value that is caught between the channels"]
 pub struct Bridge<T> {
     thread: JoinHandle<Option<T>>,
@@ -184,12 +186,13 @@ impl<T: Send + 'static> Bridge<T> {
 }
 
 impl<T> Bridge<T> {
-    /// Waits for either side to end. Returns the value that was taken from the source and could
-    /// not be delivered, if there is one.
+    /// Blocks until the bridge has ended. Returns the value that it took from the source and could
+    /// not deliver, if there is one.
     ///
     /// # Panics
     ///
-    /// If the bridge had the source's last receiver, and a value's `Drop` panicked in the backlog.
+    /// If the bridge held the source's last receiver, and the `Drop` of a value that was still
+    /// buffered there panicked.
     pub fn join(self) -> Option<T> {
         self.thread
             .join()

@@ -8,8 +8,9 @@ use super::plain_error;
 
 /// The error that a channel was closed or aborted with.
 ///
-/// It displays as the original and downcasts to it. Given to another channel's `close_with` or
-/// `abort`, it becomes that channel's cause unchanged.
+/// It displays as the original error, and can be downcast to it. To pass a failure down a pipeline,
+/// give it to another channel's `close_with` or `abort`. It becomes that channel's cause without
+/// being wrapped again.
 ///
 /// ```
 /// use std::io;
@@ -65,7 +66,10 @@ impl Error for Cause {
     }
 }
 
-/// The cause left by a sender that was dropped by a panic. An explicit cause replaces it.
+/// The [`Cause`] that a channel gets when one of its senders is dropped during a panic.
+///
+/// It lets a receiver tell that its input may be incomplete. A cause that is given to `close_with`
+/// or `abort` replaces it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SenderPanicked;

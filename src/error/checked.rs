@@ -12,9 +12,9 @@ use super::Cause;
 pub enum ErrorKind {
     /// The holder has no channel yet.
     Uninitialized,
-    /// The channel carries another type.
+    /// The channel's element type is not the type that the call used.
     TypeMismatch,
-    /// The channel is closed and, for a receive, drained.
+    /// The channel is closed. A receive reports this only once the buffer is empty too.
     Closed,
     /// A `try_` send would have had to wait.
     Full,
@@ -22,19 +22,25 @@ pub enum ErrorKind {
     Empty,
     /// The time ran out.
     Timeout,
-    /// `set_capacity` was given zero, the channel's capacity cannot change, or it is too large to
-    /// preallocate.
+    /// `set_capacity` was given zero or was called on a channel whose capacity cannot change, or
+    /// there is not enough memory to preallocate the buffer.
     InvalidCapacity,
     /// A [`Select`](crate::Select) has no send arm of that number.
     UnknownArm,
-    /// The call has no meaning for this kind of channel or value. The message says why.
+    /// This kind of channel or value does not support the call. The message says why.
     Unsupported,
 }
 
-/// Why a call on a holder, an erased half or a [`Select`](crate::Select) failed.
+/// The error of a call that has more ways to fail than a plain send or receive.
 ///
-/// For [`ErrorKind::Closed`], [`source`](Error::source) is the error that the channel was closed
-/// with, if there is one.
+/// The calls of a [`ChannelHolder`](crate::ChannelHolder), an [`AnySender`](crate::AnySender) and
+/// an [`AnyReceiver`](crate::AnyReceiver) return it, because they check the element type at run
+/// time. So do adding an arm to a [`Select`](crate::Select), reserving a slot and changing a
+/// capacity. A call that has a value to give back wraps it in a [`Refused`]. Match on
+/// [`kind`](Self::kind) to tell the cases apart.
+///
+/// If the kind is [`ErrorKind::Closed`] and the channel has a [`Cause`], [`source`](Error::source)
+/// returns the error that it was closed with.
 #[derive(Clone, Debug)]
 pub struct ChannelError(Reason);
 
@@ -65,7 +71,7 @@ pub(crate) struct Label {
 #[derive(Clone, Debug)]
 struct Mismatch {
     carried: &'static str,
-    /// `None` for a value that came from a box.
+    /// `None` for a value that came from a `Box<dyn Any>`, whose type has no known name.
     used: Option<&'static str>,
     label: Option<Arc<Label>>,
 }
@@ -202,7 +208,9 @@ impl Error for ChannelError {
 
 /// A [`ChannelError`] together with the value that was not sent.
 ///
-/// It is `Send + Sync` for every `T: Send`, so `?` can box it.
+/// It is `Send + Sync` for every `T: Send`, so `?` can convert it into a
+/// `Box<dyn Error + Send + Sync>` even if the value is not `Sync`. `?` can also convert it into a
+/// `ChannelError`, which drops the value.
 pub struct Refused<T> {
     error: ChannelError,
     /// Never locked: the mutex only makes a `T` that is not `Sync` shareable.

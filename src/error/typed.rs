@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::plain_error;
 
-/// The channel is closed. Holds the value that was not sent.
+/// A send failed because the channel is closed. The error holds the value that was not sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SendError<T>(pub T);
 
@@ -80,7 +80,8 @@ impl<T> fmt::Debug for SendError<T> {
     }
 }
 
-/// Gives an error with a `Disconnected` variant and one other its tests and its conversion.
+/// For an error with a `Disconnected` variant and one other, implements the `is_` methods,
+/// `into_inner` if it holds a value, and `From` the error of the plain send or receive.
 macro_rules! disconnected_or {
     ($error:ident $(<$value:ident>)?, $other:ident, $is_other:ident, from $plain:ident) => {
         impl$(<$value>)? $error$(<$value>)? {

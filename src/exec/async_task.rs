@@ -11,11 +11,12 @@ use super::task_state::{Runner, TaskState};
 use super::{BoxError, GroupError};
 use crate::wait::{Member, act_as};
 
-/// An async operator, to be spawned on any runtime or awaited. Made by [`Scope::task`](super::Scope::task).
+/// An async task of a group, returned by [`Scope::task`](super::Scope::task). Spawn it on any
+/// runtime, or await it.
 ///
-/// It yields the operator's value. Without one it yields the group's error, or
-/// [`Stopped`](super::Stopped) if the operator was no longer needed. The group learns of a failure
-/// whether or not anybody looks at this result.
+/// Its output is the operator's value. If there is none, it is the group's error, or
+/// [`Stopped`](super::Stopped) if the operator was no longer needed. You can ignore the output: the
+/// group learns of a failure either way.
 #[must_use = "the group waits for this future: spawn it or await it"]
 pub struct AsyncTask<F>(Option<(Driven<F>, Membership)>);
 
@@ -57,10 +58,11 @@ impl<F> fmt::Debug for AsyncTask<F> {
 /// Polls a future as a task, with the task's waker, until it ends or the task is cancelled.
 pub(super) struct Driven<F> {
     task: Arc<TaskState>,
-    /// The task again, kept ready so that a poll need not count a reference.
+    /// A second reference to the task, lent to `act_as` so that a poll need not clone the `Arc`.
     member: Option<Arc<dyn Member>>,
     future: Option<Pin<Box<F>>>,
-    /// Tells the waker of the last poll from another, without being a clone of it.
+    /// The `identity` of the runtime's waker at the last poll, to notice when it changes. It is not
+    /// a clone, because deadlock detection expects only the one that `TaskWaker` holds.
     outer: Option<(usize, usize)>,
 }
 

@@ -1,9 +1,10 @@
 //! Finds the first cause among a group's failures.
 //!
-//! The order of the reports does not tell: a failing task drops its handles, and so fails its
-//! partners, before it returns its own error. So each channel remembers who closed it, and each task
-//! the last channel that it found closed. If the closer has failed too, the blame passes to it.
-//! Otherwise it passes to a failed task that dropped a receiver of that channel, though not the last.
+//! The first failure to be reported need not be the first cause: a failing task drops its handles,
+//! and so makes other tasks fail, before it returns its own error. So each channel remembers who
+//! closed it, and each task remembers the last channel that it found closed. If the closer has
+//! failed too, the blame passes to it. Otherwise it passes to a *deserter*: a failed task that
+//! dropped a receiver of that channel, but did not close it because another receiver was left.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -32,6 +33,7 @@ pub(super) enum Trigger {
     Unreported,
 }
 
+/// The occasion on which a task found a channel closed.
 #[derive(Clone, Copy)]
 pub(super) struct Sighting {
     pub(super) closer: ActorId,
@@ -79,7 +81,7 @@ pub(super) struct Failure {
 }
 
 impl Failure {
-    /// One that is no task's, and that nothing led to.
+    /// A failure that belongs to no task and has no earlier cause, such as a deadlock or an abort.
     pub(super) fn outright(error: GroupError) -> Self {
         Self {
             error,
@@ -89,6 +91,7 @@ impl Failure {
         }
     }
 
+    /// Whether this is known to follow from another failure, even if that has yet to be reported.
     pub(super) fn echoes_another(&self) -> bool {
         match self.trigger {
             Trigger::None => false,

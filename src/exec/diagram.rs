@@ -5,8 +5,8 @@ use super::report::{ChannelReport, Operator, rounded};
 
 const HIGHLIGHT: &str = "#d62728";
 
-/// Drawing. Operators are boxes, channels are rounded, and the bottleneck has a red border. Only
-/// [declared](super::Scope::declare) operators are drawn.
+/// These methods draw the graph. Operators are boxes, channels are rounded, and the bottleneck has
+/// a red border. Only [declared](super::Scope::declare) operators are drawn.
 impl Report {
     /// The graph as a Mermaid flowchart.
     pub fn to_mermaid(&self) -> String {

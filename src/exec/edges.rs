@@ -14,15 +14,20 @@ use super::{BoxError, Op, Stopped};
 use crate::ChannelId;
 use crate::wait::{ActorId, act_as};
 
-/// Says that the calling task needs nothing more from its input `channel`, as `take 10` would.
+/// Tells the group that the calling task needs no more values from its input `channel`.
 ///
-/// Once no consumer needs a channel, its producers are stopped, and so are theirs, unless they also
-/// feed a consumer that still does. The group can then succeed. See [`Stopped`] for what a stopped
-/// operator sees.
+/// Call it in an operator that ends early on purpose, such as one that takes the first ten rows. If
+/// it just returned, the producer's next send would fail, and the group with it.
+///
+/// Once no consumer needs a channel, the group stops its producers, except those that have another
+/// output that is still needed. A stopped producer no longer needs its own inputs, so the stop
+/// travels up the graph, and the group can succeed. [`Stopped`] describes what a stopped task sees.
 ///
 /// # Errors
 ///
-/// Unless the caller is a task whose [declared](super::Scope::declare) operator reads `channel`.
+/// If the caller is not a task whose [declared](super::Scope::declare) operator reads `channel`.
+///
+/// # Examples
 ///
 /// ```
 /// use anychan::exec::{self, Group, Op, Registry};
@@ -51,8 +56,11 @@ pub fn enough(channel: &str) -> Result<(), EdgeError> {
     is_input.then_some(()).ok_or_else(not_an_input)
 }
 
-/// Why operators could not be declared or started, why [`enough`] was refused, or why an edge
-/// closed under its producer.
+/// An error in how operators are connected to channels.
+///
+/// [`Scope::declare`](super::Scope::declare) and [`enough`] return it. A group also fails with it
+/// if an operator that uses channels is started without being declared, or if a producer fails
+/// because all its consumers have returned without calling `enough`.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct EdgeError(Problem);

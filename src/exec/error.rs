@@ -8,17 +8,18 @@ use std::{fmt, iter};
 use super::{BoxError, OpError};
 use crate::Cause;
 
-/// Why a [`Group`](super::Group) failed. Its channels are aborted with this as their cause.
+/// Why a [`Group`](super::Group) failed. The group aborts its channels with this error as their
+/// cause.
 ///
-/// It prints as the error inside it, which [`downcast_ref`](Self::downcast_ref) reaches:
+/// It prints as the error inside it. Use [`downcast_ref`](Self::downcast_ref) to get at that error:
 ///
 /// | What happened | Downcasts to |
 /// |---|---|
-/// | A task returned an error | [`OpError`], and that error |
+/// | A task returned an error | [`OpError`], and the task's error |
 /// | A task panicked | [`OpError`], and [`Panicked`] |
-/// | The main block returned an error | that error |
-/// | A sealed group came to a deadlock | [`Deadlock`](super::Deadlock) |
-/// | One of the channels, or the [`Monitor`](super::Monitor), was given a cause | that cause |
+/// | The main block returned an error | That error |
+/// | A sealed group deadlocked | [`Deadlock`](super::Deadlock) |
+/// | One of the channels was closed with a cause, or [`Monitor::abort`](super::Monitor::abort) was called | That cause |
 #[derive(Clone)]
 pub struct GroupError {
     error: Arc<dyn Error + Send + Sync>,
@@ -45,7 +46,7 @@ impl GroupError {
         }
     }
 
-    /// The same for all clones of one error.
+    /// Identifies the error: it is the same for all of its clones.
     pub(super) fn address(&self) -> usize {
         Arc::as_ptr(&self.error).addr()
     }
@@ -55,8 +56,10 @@ impl GroupError {
         chain(self).filter_map(downcast::<Self>).map(Self::address)
     }
 
-    /// The group's other failures, in the order of their reports. Most are consequences of this one,
-    /// such as a send that was refused. Only the error that the group returns has any.
+    /// The group's other failures, in the order in which they were reported.
+    ///
+    /// Most are consequences of this one, such as a send that found its channel aborted. The list
+    /// is filled in only when the group returns, so it is empty in the error that a task sees.
     pub fn others(&self) -> &[GroupError] {
         self.others.as_deref().unwrap_or_default()
     }
@@ -80,7 +83,8 @@ impl GroupError {
     }
 }
 
-/// An error and its sources, with what each `GroupError` wraps, which `source` skips.
+/// An error and its sources. This includes the error inside each `GroupError`, which `source`
+/// skips.
 pub(super) fn chain<'a>(
     error: &'a (dyn Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
@@ -119,13 +123,20 @@ impl Error for GroupError {
     }
 }
 
-/// Tells an operator that it is no longer needed: its consumers have had [`enough`](super::enough),
-/// it is a source and the group was asked to [stop](super::Monitor::stop), or it is a daemon and all
-/// other tasks have ended.
+/// The error that tells a task that it is no longer needed.
 ///
-/// A stopped async task is dropped. A thread finds its channels closed, or gets this error from
-/// [`Scope::check`](super::Scope::check), and an error or a panic after that is no failure.
-/// Joining a task that was stopped before it had a value gives this error too.
+/// A task is stopped when:
+///
+/// - the consumers of all its outputs have called [`enough`](super::enough), or have been stopped;
+/// - it reads no channel, and [`Monitor::stop`](super::Monitor::stop) was called; or
+/// - it is a [daemon](super::Scope::daemon), and all other tasks have ended.
+///
+/// A stopped async task is dropped. A thread cannot be interrupted, so it learns of the stop when
+/// it finds one of its channels closed, or gets this error from
+/// [`Scope::check`](super::Scope::check). Once it has, it can return an error or panic without
+/// failing the group. (A daemon's panic still fails it.)
+///
+/// Joining a task that was stopped before it had a result also gives this error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("stopped, because nothing more is needed")]
 #[non_exhaustive]

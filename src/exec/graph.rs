@@ -144,6 +144,7 @@ impl Graph {
             self.changed.push(index);
         }
         self.unstarted.entry(op.clone()).or_default().push_back(key);
+        // An output has ended already if a graceful stop came between two declarations.
         let is_too_late = outputs
             .iter()
             .any(|&it| self.edges[it].state == State::Ended);
@@ -244,7 +245,7 @@ impl Graph {
     }
 }
 
-/// Questions.
+/// Queries, which change nothing.
 impl Graph {
     fn edge(&self, channel: ChannelId) -> Option<&Edge> {
         Some(&self.edges[*self.by_channel.get(&channel)?])

@@ -19,14 +19,19 @@ use crate::wait::act_as;
 
 /// A set of tasks that succeed or fail together.
 ///
-/// The group's channels are those of its registry, whenever they are created, and those given to
-/// [`Scope::watch`]. When a task fails or panics, they are all aborted with that error, so every
-/// task that is blocked on one wakes, and the async tasks are dropped.
+/// [`run`](Self::run) takes a closure, the *main block*, which starts the tasks through a
+/// [`Scope`].
 ///
-/// No loop takes that for the end of its input. Where an iterator or a stream over one of the
-/// channels would end because of a failure, its task is cancelled instead: a future is not polled
-/// again, and a thread unwinds without a panic message. (With `panic = "abort"` it cannot, and its
-/// loop ends.) `recv` and `results` report the failure as a value, and never unwind.
+/// The group's channels are all those of its registry, including any that are created while it
+/// runs, and those given to [`Scope::watch`]. When a task or the main block returns an error or
+/// panics, the group aborts all of them with that error. That wakes every thread that is blocked on
+/// one. Async tasks are dropped.
+///
+/// A consumer must not mistake such a failure for the end of its input, or it might commit a
+/// partial result. So where an iterator or a stream over one of the channels would end because of a
+/// failure, its task is cancelled instead: a future is not polled again, and a thread unwinds
+/// without a panic message. (With `panic = "abort"` a thread cannot unwind, so its loop does end.)
+/// `recv` and `results` never cancel a task, because they can return the failure as an error.
 ///
 /// ```
 /// use anychan::exec::{Group, Registry};
@@ -50,7 +55,7 @@ pub struct Group {
 }
 
 impl Group {
-    /// A group that answers for the channels of `registry`.
+    /// Creates a group whose channels are those of `registry`.
     pub fn new(registry: &Registry) -> Self {
         Self {
             registry: registry.clone(),
@@ -59,16 +64,21 @@ impl Group {
         }
     }
 
-    /// Declares that only the main block and the tasks use the group's channels. When none of them
-    /// can go on, the group then fails with a [`Deadlock`](super::Deadlock), as a rule within 100 ms.
+    /// Turns on deadlock detection, by promising that only the main block and the tasks use the
+    /// group's channels.
     ///
-    /// That is proved, not timed: everyone sleeps at once, without a time limit, on the group's
-    /// channels or in a join. A task that computes, or waits for a lock, a timer, a socket or any other
-    /// channel, raises no alarm. Daemons do not count. The check runs on a thread of its own, which
-    /// sleeps while the group is idle, and adds no cost to calls that do not wait.
+    /// If none of them can go on, the group then fails with a [`Deadlock`](super::Deadlock),
+    /// usually within 100 ms. This is not a timeout. The group reports a deadlock only when the
+    /// main block and all tasks, apart from daemons, are waiting at the same moment, without a time
+    /// limit, for the group's channels or for each other to end. Nothing is reported while a task
+    /// computes, or waits for a lock, a timer, a socket or a channel outside the group.
     ///
-    /// A thread that waits only on a spent timer or [`never`](crate::never) is part of a deadlock,
-    /// but the group can wake it only if it [watches](Scope::watch) that receiver.
+    /// The check runs on a thread of its own, which sleeps while the group is idle. It adds no cost
+    /// to calls that do not wait.
+    ///
+    /// A thread that waits only on [`never`](crate::never), or on a timer that has already fired,
+    /// counts as deadlocked too. The group can wake it only if that receiver was given to
+    /// [`Scope::watch`]. Otherwise `run` does not return.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -87,7 +97,7 @@ impl Group {
         self
     }
 
-    /// A handle with which any thread can inspect, stop or cancel the group.
+    /// Returns a handle with which any thread can inspect, stop or abort the group.
     pub fn monitor(&self) -> Monitor {
         Monitor(self.supervisor.clone())
     }
@@ -96,16 +106,19 @@ impl Group {
     ///
     /// # Errors
     ///
-    /// The first cause of a failure. If a task fails after it found a channel closed by another
-    /// task, and that one fails too, the other is the cause. [`GroupError::others`] has the rest.
+    /// If the group fails, this returns the error that started the failure, which is not always the
+    /// first to be reported. If task A fails after finding a channel closed by task B, and B fails
+    /// too, B's error is returned. [`GroupError::others`] has the rest.
     ///
-    /// The group also fails if any of its channels has a cause. If one has from the start, `main` is
-    /// not run and no channel changes: after a failure, call [`Registry::reset_all`] first.
+    /// The group also fails if any of its channels has a [`Cause`](crate::Cause). If one already
+    /// has a cause when `run` is called, `main` is not run and the channels are left as they are.
+    /// So after a failed run, call [`Registry::reset_all`] before you use the registry again.
     ///
     /// # Panics
     ///
-    /// If `main` panics, the group fails, the tasks are joined and the panic goes on, unless `main`
-    /// had just found a channel closed by another failure. Then that failure is returned.
+    /// If `main` panics, the group fails, and `run` resumes the panic once the tasks have ended.
+    /// The exception is a panic that follows from another failure, as when `main` unwraps a receive
+    /// from a channel that a failing task has closed. Then `run` returns that failure.
     pub fn run<'env, T>(
         self,
         main: impl for<'scope> FnOnce(Scope<'scope, 'env>) -> Result<T, BoxError>,
@@ -128,13 +141,19 @@ impl Group {
         run.verdict(&block, result)
     }
 
-    /// As [`run`](Self::run), for a caller that is itself async. It works on any runtime.
+    /// Like [`run`](Self::run), for a caller that is itself async. It works on any runtime.
     ///
-    /// The main block is an async task too, and is dropped when the group fails. A future can be
-    /// leaked, so the threads that this scope starts cannot borrow. Its async tasks can.
+    /// The main block is an async task too, so it is dropped when the group fails.
+    ///
+    /// Threads that are started through this scope cannot borrow from the caller. The future could
+    /// be leaked, and then nothing would wait for them before the borrowed data was freed. Async
+    /// tasks can borrow.
     ///
     /// # Cancel safety
-    /// Dropping the future fails the group, without waiting for the tasks to end.
+    ///
+    /// Dropping the future fails the group, and does not wait for the tasks to end.
+    ///
+    /// # Examples
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> Result<(), anychan::exec::BoxError> {
@@ -170,7 +189,8 @@ impl Group {
             Ok(())
         });
         joined.await;
-        // That this channel has closed is no concern of the task that runs the group.
+        // Poll as no task. If this group is nested, its host must not record that it found a
+        // channel closed, because that would count when blame is assigned.
         let mut all_ended = run.all_ended().recv_async();
         let _ended = poll_fn(|cx| act_as(0, &mut None, || Pin::new(&mut all_ended).poll(cx))).await;
         run.verdict(&block, result)

@@ -96,7 +96,8 @@ impl Membership {
         membership
     }
 
-    /// The enclosing groups list a main block's thread already, as the task that started its group.
+    /// The groups that list this task. A main block on a thread is listed only in its own, because
+    /// the enclosing groups already list that thread as the task that runs the nested group.
     fn groups(&self) -> impl Iterator<Item = &Supervisor> {
         let count = match (&self.task.name, &self.task.runner) {
             (None, Runner::Thread(_)) => 1,
@@ -115,7 +116,8 @@ impl Membership {
         })))
     }
 
-    /// Fails the group, or ends the task's edges. Returns its value, or else its panic if it had one.
+    /// Fails the group if the task has failed, and otherwise closes the outputs that it was the
+    /// last to write. Returns the task's value, or else the payload of its panic if it had one.
     pub(super) fn judge<T>(&mut self, outcome: Outcome<T>) -> Result<T, Option<Payload>> {
         let senders = self.task.escrow.take();
         let (error, result) = match outcome {
@@ -135,7 +137,9 @@ impl Membership {
         result
     }
 
-    /// A daemon's channel ends when the last task does, which may be just before the group notices.
+    /// Whether the task's error is not a failure, because the task was stopped or is a daemon whose
+    /// work is over. A daemon's channel may close just before the group notices that the last task
+    /// has ended, so a refused send or receive counts too.
     fn is_excused(&self) -> bool {
         let (task, history) = (&self.task, self.task.history.lock());
         history.has_seen_stop

@@ -1,11 +1,17 @@
-//! A kit for framework executors: named channels, tasks that succeed or fail together, edges that
-//! end by themselves, and reports of errors, deadlocks and bottlenecks.
+//! Tools for programs that build a graph of operators at run time and run it on threads or as async
+//! tasks. This module needs the feature `exec`, which is on by default.
 //!
-//! - A [`Registry`] creates channels from names and type names that come from a config.
-//! - A [`Group`] runs threads and futures over those channels, waits for them all, and returns the
-//!   first cause of a failure.
-//! - An [`Op`] says what an operator reads and writes, and where it was created.
-//! - A [`Monitor`] stops a group from outside, and makes its [`Report`].
+//! An *operator* is one step of such a graph, such as a reader or a filter. It runs as one or more
+//! *tasks*, each a thread or a future, and channels connect it to other operators.
+//!
+//! - A [`Registry`] holds channels by name. It creates them from the name of an element type, so
+//!   the graph can come from a configuration file.
+//! - A [`Group`] runs tasks over those channels and waits for them all. If one fails, it wakes or
+//!   cancels the others and returns the error that started the failure.
+//! - An [`Op`] describes an operator. The group uses it to close a channel when its producers have
+//!   finished, and to say in an error which operator failed and where it was created.
+//! - A [`Monitor`] stops a group from outside, and makes a [`Report`] of its traffic and its
+//!   bottleneck.
 //!
 //! ```
 //! use anychan::exec::{Group, Op, Registry};
@@ -26,8 +32,8 @@
 //! # Ok::<(), anychan::exec::BoxError>(())
 //! ```
 //!
-//! Nothing here stands between a task and its channels: sends and receives go straight to the
-//! handles. `docs/executors.md` in the repository is the guide.
+//! Tasks send and receive through ordinary channel handles, so no value passes through the group.
+//! The guide, with a recipe for each common job, is `docs/executors.md` in the repository.
 
 // What users hold.
 mod async_task;
@@ -56,7 +62,7 @@ mod edges;
 mod escrow;
 mod graph;
 
-// Seeing.
+// Reports and the detection of deadlocks.
 mod deadlock;
 mod diagram;
 mod names;
@@ -78,7 +84,7 @@ pub use scope::Scope;
 pub use task::Task;
 pub use wait::{Deadlock, Wait};
 
-/// What a task fails with. `?` converts any error into it, `anyhow::Error` and strings included.
+/// The error type of a task. `?` converts any error into it, including `anyhow::Error` and strings.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 #[cfg(doctest)]

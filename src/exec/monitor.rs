@@ -7,8 +7,8 @@ use super::blame::Failure;
 use super::supervisor::Supervisor;
 use super::{BoxError, GroupError, Report, Wait};
 
-/// Inspects, stops or cancels a [`Group`](super::Group) from any thread. Made by
-/// [`Group::monitor`](super::Group::monitor).
+/// A handle that inspects, stops or aborts a [`Group`](super::Group) from any thread. It is
+/// returned by [`Group::monitor`](super::Group::monitor).
 ///
 /// ```
 /// use anychan::exec::{Group, Registry};
@@ -35,24 +35,27 @@ use super::{BoxError, GroupError, Report, Wait};
 pub struct Monitor(pub(super) Arc<Supervisor>);
 
 impl Monitor {
-    /// Who sleeps in a channel call or a join now, and on what: the main block first,
-    /// then the tasks in the order of their start.
+    /// Lists the tasks that are blocked now in a channel call or a join, and what each waits for.
+    /// The main block comes first, then the tasks in the order in which they were started.
     pub fn waits(&self) -> Vec<Wait> {
         self.0.waits()
     }
 
-    /// The fill, traffic and waiting times of the group's channels, and its bottleneck: as they are
-    /// now, or as they were when the group returned.
+    /// Reports the fill, traffic and waiting times of the group's channels, and its bottleneck.
+    /// Once the group has returned, the figures stay as they were at that moment.
     pub fn report(&self) -> Report {
         self.0.report()
     }
 
-    /// Asks for a graceful stop, as Ctrl-C would: the sources stop, what is in flight drains, and the
-    /// group can still succeed. It returns at once, and may come before the group runs.
+    /// Asks the group to stop gracefully, for example on Ctrl-C. The sources stop, the other
+    /// operators process the values that are already on their way, and the group can still succeed.
+    ///
+    /// This does not wait for the group, and can be called before the group runs.
     ///
     /// The sources are the [declared](super::Scope::declare) operators that read no channel. Their
-    /// outputs close as if they had succeeded; see [`Stopped`](super::Stopped) for what they see.
-    /// Any other source must ask [`is_stopping`](Self::is_stopping), and close its output by hand.
+    /// outputs close as if they had succeeded, and [`Stopped`](super::Stopped) describes what their
+    /// tasks see. The group does not know of other sources, so those must check
+    /// [`is_stopping`](Self::is_stopping) and close their own outputs.
     pub fn stop(&self) {
         self.0.edges.stop_sources(self.0.id);
     }
@@ -62,7 +65,8 @@ impl Monitor {
         self.0.edges.graph().is_stopping()
     }
 
-    /// Fails the group with `cause`, unless it has failed or returned.
+    /// Fails the group with `cause`, as if a task had returned that error, unless the group has
+    /// already failed or returned.
     pub fn abort(&self, cause: impl Into<BoxError>) {
         self.0.fail(Failure::outright(GroupError::new(cause)));
     }

@@ -1,6 +1,6 @@
 //! Tells somebody who got a name wrong which names there are.
 
-/// A longer list gives way to the few names that are nearest.
+/// A list of more bytes than this is cut down to the `NEAREST` most similar names.
 const LONGEST_LIST: usize = 300;
 const NEAREST: usize = 3;
 

@@ -11,10 +11,12 @@ use super::BoxError;
 use super::error::{chain, downcast};
 use crate::Direction;
 
-/// An operator's type, the channels that it uses, and the call stack that created it. Cheap to clone.
+/// Describes an operator: its kind, such as `"matmul"`, the channels that it uses, and the call
+/// stack that created it. It is cheap to clone.
 ///
-/// An operator fails long after the code that built the graph has returned, so the stack at the
-/// time of the failure shows only the executor. The stack at creation shows the user's mistake.
+/// An operator fails long after the code that built the graph has returned, so a backtrace of the
+/// failure shows only the executor. Errors therefore include the stack at the operator's creation,
+/// which points to the user's own code.
 ///
 /// ```
 /// use anychan::exec::Op;
@@ -33,7 +35,8 @@ pub struct Op {
 }
 
 impl Op {
-    /// Describes an operator of type `kind`, with the caller's location as its only frame.
+    /// Describes an operator of the given kind. Its call stack has one frame, the caller's
+    /// location.
     #[track_caller]
     pub fn new(kind: impl Into<String>) -> Self {
         Self {
@@ -43,7 +46,8 @@ impl Op {
         }
     }
 
-    /// Replaces the frames, outermost first. With none, errors gain only the operator hint.
+    /// Replaces the call stack with `frames`, outermost first. If there are none, an error shows
+    /// only its message and the operator's kind.
     #[must_use]
     pub fn with_call_stack(mut self, frames: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.call_stack = frames.into_iter().map(Into::into).collect();
@@ -71,7 +75,7 @@ impl Op {
             .map(|(name, direction)| (&**name, *direction))
     }
 
-    /// The operator's type.
+    /// The operator's kind, as given to [`new`](Self::new).
     pub fn kind(&self) -> &str {
         &self.kind
     }
@@ -81,10 +85,11 @@ impl Op {
         &self.call_stack
     }
 
-    /// Blames `error` on this operator, unless it already blames another.
+    /// Wraps `error` so that it names this operator, unless it already names another.
     ///
-    /// So a block operator (`go`, `select`, a loop) annotates whatever comes out of it: its own
-    /// errors name it, and the report of an operator inside it passes through unchanged.
+    /// So an operator that runs other operators, such as a loop, can annotate every error that
+    /// comes out of it. Its own errors get its name, while those of the operators inside it keep
+    /// theirs.
     ///
     /// ```
     /// use anychan::exec::Op;
@@ -139,11 +144,11 @@ impl From<&Op> for Op {
     }
 }
 
-/// An error blamed on an operator, made by [`Op::annotate`].
+/// An error together with the operator that it came from. It is returned by [`Op::annotate`].
 ///
-/// It displays the operator's frames, the message, then `[operator < TYPE > error]`. `Debug` prints
-/// the same, after a native backtrace if `RUST_BACKTRACE` asks for one, and then the error's
-/// sources. The original error is its [`source`](Error::source).
+/// It displays the operator's call stack, the error's message, and then
+/// `[operator < KIND > error]`. `Debug` adds the error's sources and, if `RUST_BACKTRACE` asks for
+/// one, a native backtrace. The original error is its [`source`](Error::source).
 pub struct OpError(Box<Blamed>);
 
 struct Blamed {
@@ -153,8 +158,11 @@ struct Blamed {
 }
 
 impl OpError {
-    /// The operator that failed. `anyhow` hides the type of a report that it wraps without context,
-    /// so this is then the outer operator, though the text names the inner one.
+    /// The operator that failed.
+    ///
+    /// If an inner operator's `OpError` was converted to an `anyhow::Error` without added context,
+    /// `anyhow` hides its type. This then returns the outer operator, although the message names
+    /// the inner one.
     pub fn op(&self) -> &Op {
         &self.0.op
     }
@@ -166,8 +174,8 @@ impl OpError {
 }
 
 thread_local! {
-    /// A wrapper such as `anyhow::Error` hides the type of an inner report, but must ask it to print
-    /// itself. This tells that it has.
+    /// Set whenever an `OpError` is printed. A wrapper such as `anyhow::Error` hides an inner
+    /// `OpError` from downcasts, but still calls its `Display`, so this flag reveals it.
     static HAS_PRINTED_REPORT: Cell<bool> = const { Cell::new(false) };
 }
 

@@ -11,10 +11,14 @@ use super::{RegistryError, Stopped, table};
 use crate::error::Label;
 use crate::{ChannelError, ChannelHolder, ElementType, Receiver, Sender};
 
-/// A thread-safe table of named channels, whose element types are named too. Clones share it.
+/// A thread-safe table of named channels. Clones share the same table.
 ///
-/// It keeps a [`ChannelHolder`] for each, so as in Go a channel ends only when someone closes it.
-/// It displays as a table of each channel's type, fill, counts and waiters.
+/// Element types have names too, so a channel can be created from a configuration file.
+///
+/// The registry keeps a [`ChannelHolder`] for each channel, which counts as a sender and as a
+/// receiver. So, as in Go, dropping your own handles does not end a channel: it has to be closed.
+///
+/// A registry displays as a table of each channel's type, fill, counts and waiters.
 ///
 /// ```
 /// use anychan::exec::Registry;
@@ -64,8 +68,8 @@ macro_rules! named_types {
 }
 
 impl Registry {
-    /// A registry with no channels. It knows `bool`, `char`, `String`, `()` and every integer and
-    /// float type by its name in Rust.
+    /// Creates a registry with no channels. `bool`, `char`, `String`, `()` and all the integer and
+    /// float types are already registered, under their names in Rust.
     // Inlined so that only programs that use a registry compile channels of all these types.
     #[inline]
     pub fn new() -> Self {
@@ -95,8 +99,9 @@ impl Registry {
         self.add_type(type_name, ElementType::of::<T>())
     }
 
-    /// As [`register`](Self::register), for a type whose values can be
-    /// [cloned](crate::AnyValue::try_clone) by code that does not know it. The built-in types can.
+    /// Like [`register`](Self::register), but [`AnyValue::try_clone`](crate::AnyValue::try_clone)
+    /// also works on the values that are received from these channels. That lets an operator copy
+    /// values without knowing their type. The built-in types are registered this way.
     pub fn register_cloneable<T: Clone + Send + 'static>(
         &self,
         type_name: &str,
@@ -104,8 +109,10 @@ impl Registry {
         self.add_type(type_name, ElementType::cloneable::<T>())
     }
 
-    /// Says how [`create_weighted`](Self::create_weighted) weighs values of `T`, under any of its
-    /// names. It replaces an earlier function, for the channels that are created from now on.
+    /// Sets the function with which [`create_weighted`](Self::create_weighted) weighs values of
+    /// `T`, whichever name `T` is registered under.
+    ///
+    /// Calling it again replaces the function, but only for channels that are created afterwards.
     pub fn register_weight<T: Send + 'static>(&self, weigh: fn(&T) -> usize) {
         let open = move |element_type: ElementType, limit| element_type.bounded_by(limit, weigh);
         self.inner
@@ -187,10 +194,11 @@ impl Registry {
         self.add(name, type_name, holder)
     }
 
-    /// Enters a channel that was made elsewhere. Its type need not be registered.
+    /// Adds an existing channel under `name`. Its element type need not be registered.
     ///
-    /// A reset replaces it like any other, which cuts it off from a timer or a bridge that feeds
-    /// it. Insert such a channel after the reset, or [watch](super::Scope::watch) it instead.
+    /// A [reset](Self::reset) replaces this channel like any other, and a timer or a bridge that
+    /// fed the old one does not feed the new one. Insert such a channel after the reset, or
+    /// [watch](super::Scope::watch) it instead.
     ///
     /// # Errors
     ///
@@ -207,7 +215,8 @@ impl Registry {
         self.add(name, type_name, holder.clone()).map(drop)
     }
 
-    /// The channel called `name`. Look it up once, not for each message.
+    /// Returns the channel called `name`. The lookup takes a lock, so keep the result instead of
+    /// looking it up for each message.
     ///
     /// # Errors
     ///
@@ -246,8 +255,9 @@ impl Registry {
 
     /// Replaces a channel with an empty, open one of the same type and capacity, and returns that.
     ///
-    /// The old channel is closed. Handles to it drain it and do not follow, so no value of one epoch
-    /// shows up in the next.
+    /// The old channel is closed. Existing handles still refer to it and can receive the values
+    /// that are left in it, so nothing from one run can show up in the next. Look the channel up
+    /// again to get handles of the new one.
     ///
     /// # Errors
     ///
@@ -271,7 +281,7 @@ impl Registry {
         Ok(new)
     }
 
-    /// [Resets](Self::reset) every channel, for a new epoch.
+    /// [Resets](Self::reset) every channel, so that another group can run over them.
     pub fn reset_all(&self) {
         for name in self.names() {
             // A channel that was removed meanwhile needs no reset.
@@ -279,8 +289,8 @@ impl Registry {
         }
     }
 
-    /// Takes a channel out of the registry, as it is. A group that is running keeps it as one of
-    /// its own until it returns.
+    /// Removes a channel from the registry and returns it, without closing it. A group that is
+    /// running still treats it as one of its channels until that group returns.
     ///
     /// # Errors
     ///

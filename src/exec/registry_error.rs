@@ -5,8 +5,10 @@ use std::fmt;
 use super::names::suggest;
 use crate::ChannelError;
 
-/// Why a [`Registry`](super::Registry) refused a call. An unknown or duplicate name comes with the
-/// names that exist. If there are many, the message shows only the nearest.
+/// Why a call on a [`Registry`](super::Registry) failed.
+///
+/// The error for an unknown or duplicate name includes the names that exist. If there are many, its
+/// message shows only the most similar ones.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum RegistryError {
@@ -48,7 +50,7 @@ pub enum RegistryError {
         /// The names of the types, sorted.
         known: Vec<String>,
     },
-    /// The channel carries another type.
+    /// The channel's element type is not the one that was asked for.
     #[error("{error}")]
     TypeMismatch {
         /// The channel's name.
@@ -56,7 +58,9 @@ pub enum RegistryError {
         /// The holder's error, which names the channel and both types.
         error: ChannelError,
     },
-    /// A channel bounded by weight was asked for, but its element type has no weight.
+    /// A channel bounded by weight was asked for, but
+    /// [`register_weight`](super::Registry::register_weight) has not been called for its element
+    /// type.
     #[error(
         "cannot bound channel `{name}` by weight: call `register_weight` for type `{type_name}` first"
     )]

@@ -26,13 +26,14 @@ pub struct Report {
 pub struct ChannelReport {
     /// The name that the group knows it by.
     pub name: String,
-    /// How many values it holds.
+    /// How many values are buffered.
     pub len: usize,
-    /// Its limit, in values or in weight; `None` if it has none.
+    /// Its capacity, or `None` if it is unbounded. For a channel bounded by weight, this is a
+    /// weight.
     pub capacity: Option<usize>,
     /// Its traffic, and how long its senders and its receivers have waited.
     pub stats: Stats,
-    /// The weight that it holds, if that is what `capacity` limits.
+    /// The total weight of the buffered values, if the channel is bounded by weight.
     pub weight: Option<u64>,
 }
 
@@ -83,13 +84,16 @@ impl Report {
         &self.channels
     }
 
-    /// The channel whose consumers hold the graph up, if any do.
+    /// The channel whose consumers slow the graph down most, or `None` if all consumers keep up.
     ///
-    /// That is where senders waited longer than receivers did, and longest of all. For declared
-    /// operators the waits count for each task, and the time that a consumer itself waited to send is
-    /// left out, so the answer is the slow operator's input and not a channel further up. If senders
-    /// waited nowhere, it is the unbounded channel with the longest backlog. It is never a channel
-    /// whose consumers have had [`enough`](super::enough).
+    /// Among the channels whose senders have waited longer than their receivers, it is the one
+    /// whose senders have waited longest. If there is no such channel, it is the unbounded channel
+    /// with the most buffered values.
+    ///
+    /// Declared operators make the answer more precise. A channel's waiting time is divided by the
+    /// number of tasks that share it. The time that a consumer itself spent waiting to send is
+    /// subtracted, so that the answer is the slow operator's input and not a channel further
+    /// upstream. A channel whose consumers have had [`enough`](super::enough) is never chosen.
     pub fn bottleneck(&self) -> Option<&ChannelReport> {
         Some(&self.channels[self.bottleneck?])
     }
@@ -114,6 +118,7 @@ fn find_bottleneck(
     let send_wait = |index: usize| channels[index].stats.send_wait / writers[index].max(1);
     let recv_wait = |index: usize| channels[index].stats.recv_wait / readers[index].max(1);
 
+    // For each channel, the longest that one of its consumers was itself kept waiting to send.
     let mut passed_on = vec![Duration::ZERO; channels.len()];
     for operator in operators {
         let blocked: Duration = operator.outputs.iter().map(|&it| send_wait(it)).sum();

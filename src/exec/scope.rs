@@ -1,4 +1,4 @@
-//! Go's `go`, made safe: tasks that may borrow, are always joined, and return results.
+//! Starting the tasks of a group. They may borrow, are always waited for, and return results.
 
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
@@ -19,8 +19,9 @@ use crate::wait::{ActorId, act_as, current_actor};
 
 /// Starts the tasks of a running [`Group`](super::Group).
 ///
-/// It is `Copy`: a `move` closure takes it along, so that a task can start more tasks. As with
-/// [`std::thread::scope`], tasks may borrow whatever outlives the group, which is `'env`.
+/// A scope is `Copy`, so a `move` closure can capture it and a task can start more tasks. As with
+/// [`std::thread::scope`], tasks may borrow anything that outlives the group, which is what the
+/// lifetime `'env` stands for.
 #[derive(Clone, Copy)]
 pub struct Scope<'scope, 'env: 'scope> {
     threads: &'scope dyn Spawn<'scope>,
@@ -47,20 +48,28 @@ impl<'scope> Scope<'scope, '_> {
         self.groups.find(self.id)
     }
 
-    /// Tells the group which channels these operators read and write, so that their edges end by
-    /// themselves. Name an operator once for each task that will run it.
+    /// Tells the group which channels these operators read and write. List an operator once for
+    /// each task that will run it.
     ///
-    /// - An output closes when the last of its producers has succeeded.
-    /// - A consumer can say that it has had [`enough`](super::enough).
-    /// - [`Monitor::stop`](super::Monitor::stop) knows the sources, and a [`Report`] the graph.
+    /// Knowing the graph lets the group:
     ///
-    /// Declare all the producers and consumers of a channel before any of them starts, or the first
-    /// to finish might seem the last. Starting an operator that has edges, but was not declared,
-    /// fails the group.
+    /// - close a channel when the last of its producers has succeeded;
+    /// - stop the producers of a channel whose consumers have called [`enough`](super::enough);
+    /// - find the sources for [`Monitor::stop`](super::Monitor::stop), and draw the operators in a
+    ///   [`Report`].
+    ///
+    /// Declare all the producers and consumers of a channel before you start any of them. Otherwise
+    /// one could finish before the next is declared, and the group would close the channel too
+    /// early. Starting an operator that reads or writes channels without declaring it fails the
+    /// group.
     ///
     /// # Errors
     ///
-    /// If the group has no channel of a name, or that edge has ended. Then none is declared.
+    /// If an operator names a channel that the group does not have, or one that the group has
+    /// already ended because its declared producers or consumers are done. None of `ops` is
+    /// declared then.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use anychan::exec::{Group, Op, Registry};
@@ -87,11 +96,12 @@ impl<'scope> Scope<'scope, '_> {
         )
     }
 
-    /// Runs `task` on a thread of its own. `op` is an [`Op`], or just the operator's type.
+    /// Runs `task` on a new thread. `op` describes it in errors and reports, and is either an
+    /// [`Op`] or a string to give to [`Op::new`].
     ///
     /// If the task returns an error or panics, or its thread cannot be started, the group fails
-    /// with that error, annotated with `op`. The group waits for the task whether or not it is
-    /// joined.
+    /// with that error, [annotated](Op::annotate) with `op`. The group waits for the task whether
+    /// or not you join it.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -124,12 +134,16 @@ impl<'scope> Scope<'scope, '_> {
         }
     }
 
-    /// Makes `future` an async task of the group. Spawn the result on any runtime, or await it. It is
-    /// `Send + 'static` if `future` is.
+    /// Makes `future` an async task of the group, and returns a future that you must spawn on a
+    /// runtime or await. That future is `Send + 'static` if `future` is.
     ///
-    /// Its error or panic counts as a thread's does. The group waits until it has finished or been
-    /// dropped, and drops `future` if the group fails. If somebody else drops it unfinished, while it
-    /// has declared edges or owns a handle of one of the group's channels, the group fails.
+    /// If `future` returns an error or panics, the group fails, just as it does for a thread. If
+    /// the group fails for another reason, `future` is dropped. The group waits until the task has
+    /// finished or been dropped.
+    ///
+    /// Dropping the task before it has finished, as a runtime does when it shuts down, fails the
+    /// group if the operator has declared channels or `future` owns a handle of one of the group's
+    /// channels. Other tasks could otherwise take its unfinished work for complete.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -162,13 +176,17 @@ impl<'scope> Scope<'scope, '_> {
         )
     }
 
-    /// Runs a helper, such as a progress reporter, on a thread of its own.
+    /// Runs a helper, such as a progress reporter, on a new thread that should end when the real
+    /// work does.
     ///
-    /// It does not count in the proof of a deadlock, so in a sealed group no task may depend on it.
-    /// Once the main block and all other tasks have ended, [`check`](Self::check) fails for it, and a
-    /// channel of the group that it waits on without a time limit is closed. The error that it
-    /// returns then, or after a send or receive has found its channel closed, is no failure. A task
-    /// that it starts is an ordinary one, which the group waits for.
+    /// Once the main block and all other tasks have ended, [`check`](Self::check) returns an error
+    /// in the daemon, and the group waits for it to return. If the daemon is then blocked on one of
+    /// the group's channels without a time limit, the group closes that channel to wake it. An
+    /// error that the daemon returns at that point does not fail the group. Nor does one that it
+    /// returns after a send or receive has found its channel closed.
+    ///
+    /// Deadlock detection ignores daemons, so in a [sealed](super::Group::sealed) group no task may
+    /// depend on one. A task that a daemon starts is an ordinary task, and keeps the group running.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -217,8 +235,10 @@ impl<'scope> Scope<'scope, '_> {
         state
     }
 
-    /// Closes `channel` once all of `tasks` have succeeded. Returns at once, with a task that yields
-    /// their results. That takes a thread, which [`declare`](Self::declare) does not.
+    /// Starts a task that joins all of `tasks`, closes `channel` if they have succeeded, and
+    /// returns their results.
+    ///
+    /// The new task needs a thread. [`declare`](Self::declare) closes channels without one.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -250,14 +270,16 @@ impl<'scope> Scope<'scope, '_> {
         })
     }
 
-    /// Makes a channel that is not in the registry one of the group's, under `name`.
+    /// Adds a channel that is not in the registry to the group, under `name`.
     ///
-    /// Pass a clone of any of its handles. The group keeps only a weak
-    /// handle, so the channel still closes when its last sender goes, which a registry's channels do not.
+    /// The group then aborts it on a failure, and includes it in reports and in deadlock detection.
+    /// Pass a clone of any of its handles. The group keeps only a weak handle, so unlike a channel
+    /// in a registry, this one still closes when its last sender is dropped.
     ///
-    /// A task that fails drops its senders first, which must not look like the end of the input. So a
-    /// sender that a task drops counts as gone only once that task has succeeded, has begun to wait for
-    /// something else, or has carried on for half a second.
+    /// A task that fails drops its senders before it returns its error, and a consumer must not
+    /// take that for the end of its input. So when a task drops a sender of this channel, the group
+    /// keeps the channel open until that task has succeeded, has begun to wait for something else,
+    /// or has run for another half second.
     ///
     /// ```
     /// use anychan::exec::{Group, Registry};
@@ -274,15 +296,18 @@ impl<'scope> Scope<'scope, '_> {
     pub fn watch(self, name: &str, channel: impl Into<ChannelHolder>) {
         let holder = channel.into();
         self.group().channels.add(name, &holder, false);
-        // The holder was never a task's own sender, so nothing holds it back.
+        // Drop the holder as no task, or the escrow would hold it back like a task's own sender.
         act_as(current_actor(), &mut None, || drop(holder));
     }
 
-    /// Lets a task that computes for long without a channel call stop early.
+    /// Returns an error if the calling task should stop working.
+    ///
+    /// A thread normally learns of a failure or a stop from its channels. Call this now and then in
+    /// one that runs for a long time without using a channel.
     ///
     /// # Errors
     ///
-    /// The group's error, if it has failed. [`Stopped`] if the calling task is no longer needed.
+    /// The group's error if it has failed, or [`Stopped`] if the calling task is no longer needed.
     pub fn check(self) -> Result<(), GroupError> {
         let group = self.group();
         if let Err(error) = group.check() {
@@ -299,18 +324,20 @@ impl<'scope> Scope<'scope, '_> {
         Err(GroupError::new(Stopped))
     }
 
-    /// Whether [`Monitor::stop`](super::Monitor::stop) has been called, for a source that closes its
-    /// output by hand.
+    /// Whether [`Monitor::stop`](super::Monitor::stop) has been called. The group stops only
+    /// declared sources, so any other source should check this and close its own output.
     pub fn is_stopping(self) -> bool {
         self.group().edges.graph().is_stopping()
     }
 
-    /// Who waits for what now, as [`Monitor::waits`](super::Monitor::waits) tells outsiders.
+    /// Lists the tasks that are blocked now, and what each waits for. It is the same as
+    /// [`Monitor::waits`](super::Monitor::waits).
     pub fn waits(self) -> Vec<Wait> {
         self.group().waits()
     }
 
-    /// The channels' figures now, as [`Monitor::report`](super::Monitor::report) tells outsiders.
+    /// Reports the channels' fill, traffic and waiting times so far. It is the same as
+    /// [`Monitor::report`](super::Monitor::report).
     pub fn report(self) -> Report {
         self.group().report()
     }

@@ -137,7 +137,8 @@ impl Supervisor {
         self.record(failure, true);
     }
 
-    /// Notes the receivers that a task has dropped, before it reports its failure.
+    /// Records which receivers a failing task had dropped, so that it can be blamed for the sends
+    /// that failed as a result. This must come before its failure is reported.
     pub(super) fn note_deserter(&self, task: &TaskState) {
         let channels = mem::take(&mut task.history.lock().dropped_receivers);
         for group in self.and_enclosing() {
@@ -159,7 +160,8 @@ impl Supervisor {
         self.record(Failure { trigger, ..failure }, false);
     }
 
-    /// The same for a cause that no task has come across.
+    /// Fails the group if a channel has a cause that no task has come across, and then does
+    /// `check`.
     pub(super) fn check_channels(&self) -> Result<(), GroupError> {
         if let Some(aborted) = self.channels.foreign_cause() {
             self.fail_by_channel(aborted);
@@ -169,7 +171,8 @@ impl Supervisor {
 
     pub(super) fn report(&self) -> Report {
         let live = Report::of(self);
-        // It is set before the channels are released, so `live` is whole if it is not.
+        // `last_report` is set before the channels are released. So if it is still unset here,
+        // `live` was made while the group had all its channels.
         self.last_report.get().cloned().unwrap_or(live)
     }
 

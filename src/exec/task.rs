@@ -1,4 +1,4 @@
-//! The result to come of a task that runs on a thread.
+//! The handle by which a task on a thread is joined.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use super::GroupError;
 use super::task_state::TaskState;
 
-/// The result to come of a task started by [`Scope::go`](super::Scope::go). Dropping it leaves the
-/// task running.
+/// A handle for joining a task that was started by [`Scope::go`](super::Scope::go).
+///
+/// If you drop it, the task keeps running and the group still waits for it.
 pub struct Task<'scope, T> {
     pub(super) state: Arc<TaskState>,
     pub(super) result: Arc<Mutex<Option<T>>>,
@@ -25,14 +26,14 @@ impl<T> Task<'_, T> {
     ///
     /// # Errors
     ///
-    /// The group's error, as soon as this task or any other has failed. [`Stopped`](super::Stopped)
-    /// if the task was stopped before it had a result.
+    /// Returns the group's error as soon as the group fails, without waiting for this task to end.
+    /// Returns [`Stopped`](super::Stopped) if the task was stopped before it had a result.
     pub fn join(self) -> Result<T, GroupError> {
         let _ended = self.state.end.recv();
         self.take_result()
     }
 
-    /// As [`join`](Self::join), for async code.
+    /// Like [`join`](Self::join), for async code.
     pub async fn join_async(self) -> Result<T, GroupError> {
         let _ended = self.state.end.recv_async().await;
         self.take_result()

@@ -19,7 +19,8 @@ use super::{GroupError, Stopped};
 use crate::wait::{ActorId, Ending, LoopEnd, Member, act_as, current_member};
 use crate::{ChannelId, Direction, Receiver, Sender, ThreadProbe, bounded};
 
-/// The closer of the channels that tasks are joined by. Finding one closed leads to no failure.
+/// Recorded as the closer of every `TaskState::end` channel. That such a channel has closed is
+/// never the reason for a failure.
 const JOINED: ActorId = ActorId::MAX;
 
 /// What a thread unwinds with when its loop is cancelled.
@@ -54,13 +55,14 @@ pub(super) struct TaskState {
 #[derive(Default)]
 pub(super) struct History {
     pub(super) trigger: Trigger,
-    /// Whether it has learnt that it was stopped, so that its error is no failure.
+    /// Whether it has learnt that it was stopped. After that, its error does not fail the group.
     pub(super) has_seen_stop: bool,
     /// Whether it has dropped a handle of one of the group's channels.
     pub(super) has_dropped_handle: bool,
     /// Whether `Scope::check` has told it of a failure.
     pub(super) has_heard_of_failure: bool,
-    /// Whether the trigger was the error of a send or a receive.
+    /// Whether it found the channel of `trigger` closed by sending or receiving, as opposed to
+    /// asking about it or reaching the end of a loop.
     pub(super) was_refused: bool,
     /// The watched channels of which it has dropped a receiver.
     pub(super) dropped_receivers: HashSet<ChannelId>,
@@ -123,7 +125,8 @@ impl TaskState {
         self.wake();
     }
 
-    /// Notes that a join has told the task of a failure, which its own can then not have caused.
+    /// Notes that a join has told the task of a failure. If the task now fails too, it is not the
+    /// first cause.
     pub(super) fn saw_failed_join(&self) {
         let trigger = &mut self.history.lock().trigger;
         if !matches!(trigger, Trigger::Closed(sighting) if sighting.by_failure) {
@@ -161,8 +164,9 @@ impl TaskState {
         (self.group.and_enclosing()).find_map(|group| Some((group, group.channels.get(id)?)))
     }
 
-    /// Fails the group over a channel's cause, since it would fail at its end anyway. Returns whether
-    /// the cause is a failure.
+    /// Called when the task finds a channel closed with a cause. The group would fail over that
+    /// cause when it ends, so a send or receive fails it now. Returns whether the cause is a
+    /// failure, which a stop may not be.
     fn meet_cause(&self, ending: &Ending) -> bool {
         let Some((group, aborted)) =
             (self.find(ending.channel)).and_then(|(group, it)| Some((group, it.aborted()?)))
@@ -174,14 +178,16 @@ impl TaskState {
             (task.node.get())
                 .is_some_and(|&node| task.group.edges.graph().joins(node, ending.channel))
         };
-        // Anybody may be told that a value is not needed. An undeclared reader would be cut short.
+        // A stop does no harm to a sender or to a declared operator. A reader that was not declared
+        // would lose part of its input, so for it the stop is a failure.
         let is_sending = ending.direction == Some(Direction::Send);
         if aborted.is_by_stop() && (is_sending || and_hosts.any(is_declared)) {
             return false;
         } else if ending.direction.is_some() && !group.has_failed() {
             group.fail_by_channel(aborted);
         }
-        // The failure may still be on its way down, and the task's edges must not end as if it were well.
+        // If an enclosing group has failed, the failure may not have reached the task's own group
+        // yet. Pass it on now, or the task's outputs could close as if it had succeeded.
         self.group.fail_with(group);
         group.has_failed()
     }
@@ -243,7 +249,8 @@ impl Member for TaskState {
             }
             return LoopEnd::Finish;
         }
-        // A stream that is polled again is under a `block_on`, which would keep the poll from returning.
+        // An async task is cancelled when its poll returns. If the same stream is polled again
+        // before that, a `block_on` inside the task is driving it, and only unwinding gets out.
         let can_pend = can_pend && matches!(self.runner, Runner::Future(_));
         let is_first_time = history.cancelled_on.insert(channel);
         drop(history);

@@ -88,7 +88,8 @@ impl Wait {
         self.task.as_ref().map(|task| &task.op)
     }
 
-    /// The named channels that it waits on: several in a select, none while it joins a task.
+    /// The group's channels that the task waits to send to or receive from. There can be several in
+    /// a select, and there are none while it joins a task.
     pub fn channels(&self) -> impl Iterator<Item = (&str, Direction)> {
         self.targets.iter().filter_map(|target| match target {
             Target::Channel(name, direction) => Some((&**name, (*direction)?)),
@@ -96,8 +97,10 @@ impl Wait {
         })
     }
 
-    /// Whether a timeout, a deadline or a timer will end a thread's wait. The group cannot tell an
-    /// async task's timer from anything else outside it.
+    /// Whether a timeout, a deadline or a timer will end the wait.
+    ///
+    /// It is always false for an async task, because the group cannot tell that task's timers from
+    /// anything else that might wake it.
     pub fn is_timed(&self) -> bool {
         self.timed
     }
@@ -136,7 +139,8 @@ impl fmt::Display for Wait {
     }
 }
 
-/// The error of a [sealed](super::Group::sealed) group in which everyone waits for someone else.
+/// The error of a [sealed](super::Group::sealed) group in which the main block and every task are
+/// blocked, so that none can wake another.
 ///
 /// It prints one line for each [`Wait`].
 #[derive(Clone, Debug)]
@@ -145,7 +149,8 @@ pub struct Deadlock {
 }
 
 impl Deadlock {
-    /// What each waited for: the main block, then the tasks in the order of their start.
+    /// What the main block waited for, followed by the tasks in the order in which they were
+    /// started.
     pub fn waits(&self) -> &[Wait] {
         &self.waits
     }

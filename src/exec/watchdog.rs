@@ -18,8 +18,9 @@ use super::threads::NoThread;
 /// The least time between two looks. A large group waits longer, to spend at most a tenth of a core.
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// A group that has gone quiet gets one more look after this long. A waker that is dropped tells
-/// nobody, and an async task may fall asleep just as a look begins.
+/// A group that has gone quiet gets one more look after this long, because two events do not poke
+/// the watchdog: the drop of a clone of a task's waker, and an async task that falls asleep just as
+/// a look begins.
 const LAST_LOOK: Duration = Duration::from_millis(500);
 
 #[derive(Default)]

@@ -1,24 +1,37 @@
 //! The select macros.
 
-/// Waits for the first of several channel operations, and runs that arm.
+/// Waits until one of several channel operations can complete, completes it, and runs its arm.
 ///
-/// | Arm | Binds | |
+/// | Arm | Binds | Runs when |
 /// |---|---|---|
-/// | `recv(rx) -> msg => ..` | `Result<T, RecvError>` | |
-/// | `send(tx, &mut next) -> sent => ..` | `Result<(), SendError<()>>` | `next: Option<T>` keeps its value unless it is delivered; `None` switches the arm off |
-/// | `default => ..` | | if no arm is ready |
-/// | `default(timeout) => ..` | | if no arm becomes ready in time |
+/// | `recv(rx) -> msg => ..` | `Result<T, RecvError>` | A value was received, or the channel is closed and drained. |
+/// | `send(tx, &mut next) -> sent => ..` | `Result<(), SendError<()>>` | The value in `next` was sent, or the channel is closed. |
+/// | `default => ..` | | No other arm is ready now. |
+/// | `default(timeout) => ..` | | No other arm became ready in time. |
 ///
-/// Exactly one arm runs, chosen uniformly among those that are ready. A closed channel is ready.
-/// Operands are evaluated once, in order, and their borrows end before the arm's body, which may
-/// `break`, `return` or use `?`.
+/// Exactly one arm runs. If several are ready, each is equally likely to be chosen. A closed
+/// channel is always ready, so a loop has to handle that error or it will spin.
 ///
-/// A holder or an erased half works as an operand too. Its values are [`AnyValue`](crate::AnyValue)s
-/// and its errors [`ChannelError`](crate::ChannelError)s; an arm that it refuses is ready with the
-/// error. For a list of arms that is known only at run time, see [`Select`](crate::Select).
+/// A send arm takes a `&mut Option<T>`, so that the value is not lost when another arm wins or the
+/// channel is closed. The option becomes `None` only if the value was delivered. An option that is
+/// `None` already switches the arm off.
+///
+/// All operands are evaluated once, in the order written, before the select waits. Their borrows
+/// end before the arm's body runs, and the body may `break`, `return` or use `?`.
+///
+/// An operand can also be a [`ChannelHolder`](crate::ChannelHolder), an
+/// [`AnySender`](crate::AnySender) or an [`AnyReceiver`](crate::AnyReceiver). That arm's values are
+/// [`AnyValue`](crate::AnyValue)s, and its errors are [`ChannelError`](crate::ChannelError)s. If
+/// the operation is not possible, for example because the value has the wrong type, the arm is
+/// ready at once with that error.
+///
+/// For a list of arms that is known only at run time, use [`Select`](crate::Select).
 ///
 /// # Panics
-/// If every arm is switched off and there is no `default`.
+///
+/// If every arm is switched off and there is no `default`, because it would wait for ever.
+///
+/// # Examples
 ///
 /// ```
 /// use std::time::Duration;
@@ -40,7 +53,10 @@ macro_rules! select {
     ($($arms:tt)*) => { $crate::__select!(@parse (run false) [] $($arms)*) };
 }
 
-/// As [`select!`], but the first ready arm wins, in the order written.
+/// Like [`select!`], but if several arms are ready, the one that is written first wins.
+///
+/// Use it to give one channel priority. An arm that is always ready keeps the arms below it from
+/// running.
 ///
 /// ```
 /// let (urgent_tx, urgent) = anychan::unbounded();
@@ -58,11 +74,17 @@ macro_rules! select_biased {
     ($($arms:tt)*) => { $crate::__select!(@parse (run true) [] $($arms)*) };
 }
 
-/// As [`select!`], for async code on any runtime. It awaits by itself.
+/// Like [`select!`], for async code on any runtime.
+///
+/// The macro contains the `.await`, so use it inside an async function or block and do not await
+/// its result.
 ///
 /// # Cancel safety
-/// If the enclosing future is dropped, no receive arm has taken anything, and each send arm's
-/// option holds its value unless that was delivered.
+///
+/// If the enclosing future is dropped while it waits, no receive arm has taken a value, and each
+/// send arm's option still holds its value unless that was delivered.
+///
+/// # Examples
 ///
 /// ```
 /// # futures::executor::block_on(async {
@@ -80,10 +102,14 @@ macro_rules! select_async {
     ($($arms:tt)*) => { $crate::__select!(@parse (run_async false await) [] $($arms)*) };
 }
 
-/// As [`select_biased!`], for async code on any runtime. It awaits by itself.
+/// Like [`select_biased!`], for async code on any runtime.
+///
+/// The macro contains the `.await`, so use it inside an async function or block and do not await
+/// its result.
 ///
 /// # Cancel safety
-/// As for [`select_async!`].
+///
+/// The same as for [`select_async!`].
 #[macro_export]
 macro_rules! select_biased_async {
     ($($arms:tt)*) => { $crate::__select!(@parse (run_async true await) [] $($arms)*) };

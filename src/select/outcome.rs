@@ -7,17 +7,20 @@ use crate::error::plain_error;
 pub enum Selected<T> {
     /// A receive arm took this value.
     Received(usize, T),
-    /// A send arm delivered its value, and is switched off until it is refilled.
+    /// A send arm delivered its value. The arm is now switched off, until
+    /// [`refill`](super::Select::refill) gives it another value.
     Sent(usize),
-    /// The arm's channel is closed, and stays ready until the arm is removed. A send arm keeps its
-    /// value.
+    /// The arm's channel is closed and, for a receive arm, drained. The arm stays ready, so
+    /// [`remove`](super::Select::remove) it or later calls will report it again. A send arm keeps
+    /// its value.
     Closed(usize),
 }
 
 /// Why a [`Select`](super::Select) did nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SelectError {
-    /// The call has no timeout and no live arm, so it would wait for ever.
+    /// The call would wait for ever: it has no timeout, and the select has neither a receive arm
+    /// nor a send arm with a value.
     NoArms,
     /// No arm was ready for `try_select`.
     NotReady,
