@@ -172,18 +172,17 @@ fn find(
     name: &str,
     channels: &ChannelSet,
 ) -> Result<Arc<NamedChannel>, Problem> {
-    match (channels.named(name), op.kind().to_owned(), name.to_owned()) {
-        (Some(channel), op, name) if graph.has_ended(channel.id()) => {
-            Err(Problem::Ended { op, name })
-        }
-        (Some(channel), ..) => Ok(channel),
-        (None, op, name) => {
-            let mut known = Vec::from_iter(channels.all().iter().map(|it| it.name.to_string()));
-            known.sort();
-            let hint = suggest("channels", &name, &known);
-            Err(Problem::UnknownChannel { op, name, hint })
-        }
+    let (op, name) = (op.kind().to_owned(), name.to_owned());
+    let Some(channel) = channels.named(&name) else {
+        let mut known = Vec::from_iter(channels.all().iter().map(|it| it.name.to_string()));
+        known.sort();
+        let hint = suggest("channels", &name, &known);
+        return Err(Problem::UnknownChannel { op, name, hint });
+    };
+    if graph.has_ended(channel.id()) {
+        return Err(Problem::Ended { op, name });
     }
+    Ok(channel)
 }
 
 fn carry_out(effect: Effect) {

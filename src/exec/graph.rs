@@ -89,9 +89,11 @@ impl Graph {
 
     /// False unless the operator reads a channel of that name.
     pub(super) fn have_enough(&mut self, key: NodeKey, channel: &str) -> bool {
-        let edge = self.nodes[key.0].input_named(channel);
-        edge.inspect(|&edge| self.stop_reading(key, Some(edge), true))
-            .is_some()
+        let Some(edge) = self.nodes[key.0].input_named(channel) else {
+            return false;
+        };
+        self.stop_reading(key, Some(edge), true);
+        true
     }
 
     pub(super) fn stop_sources(&mut self) {
@@ -221,16 +223,18 @@ impl Graph {
         let ending = match edge.state {
             State::Ended => return,
             State::Unneeded if is_written => {
-                return self
-                    .effects
-                    .extend(becomes_unneeded.then_some(Effect::Drain(channel)));
+                if becomes_unneeded {
+                    self.effects.push(Effect::Drain(channel));
+                }
+                return;
             }
             State::Unneeded => Effect::Stop(channel),
             State::Open if is_fed_from_outside => {
-                return self.effects.push(Effect::Release(
-                    None,
-                    edge.receiver.take_if(|_| is_deserted),
-                ));
+                if is_deserted {
+                    self.effects
+                        .push(Effect::Release(None, edge.receiver.take()));
+                }
+                return;
             }
             State::Open if is_written && !is_deserted => return,
             // If its readers left without calling `enough`, the next send is refused and fails the group.

@@ -6,17 +6,14 @@ const NEAREST: usize = 3;
 
 /// `what` is a plural, such as "channels".
 pub(super) fn suggest(what: &str, name: &str, known: &[String]) -> String {
-    let mut names: Vec<&str> = known.iter().map(String::as_str).collect();
-    if names.is_empty() {
+    if known.is_empty() {
         return format!("{what}: none");
-    } else if names
-        .iter()
-        .map(|it| it.len() + "``, ".len())
-        .sum::<usize>()
-        <= LONGEST_LIST
-    {
-        return format!("{what}: `{}`", names.join("`, `"));
     }
+    let list_length: usize = known.iter().map(|it| it.len() + "``, ".len()).sum();
+    if list_length <= LONGEST_LIST {
+        return format!("{what}: `{}`", known.join("`, `"));
+    }
+    let mut names: Vec<&str> = known.iter().map(String::as_str).collect();
     names.sort_by_cached_key(|other| strsim::osa_distance(name, other));
     names.truncate(NEAREST);
     format!(
