@@ -90,7 +90,7 @@ pub trait Channel: 'static {
         Self::recv(rx)
     }
 
-    /// A new channel, with one handle for each party.
+    /// A new channel, with one handle for each thread or task.
     fn handles(shape: Shape) -> (Vec<Self::Tx>, Vec<Self::Rx>) {
         let (tx, rx) = Self::open(shape.capacity);
         let mut receivers: Vec<_> = (1..shape.receivers)

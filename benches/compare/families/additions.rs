@@ -280,7 +280,8 @@ workload! {
         let (mut window, mut is_open) = (Vec::with_capacity(WINDOW), true);
         while is_open {
             let fill = async {
-                while is_open && let left @ 1.. = WINDOW - window.len() {
+                while is_open && window.len() < WINDOW {
+                    let left = WINDOW - window.len();
                     is_open = rx.recv_many(&mut window, left).await > 0;
                 }
             };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{chunks, shares};
 use crate::channels::batched::Batched;
 use crate::channels::{Shape, contenders};
-use crate::harness::threads::{self, Party};
+use crate::harness::threads::{self, Job};
 use crate::harness::{Cell, Family, Sample, Tally, Target};
 
 pub fn family() -> Family {
@@ -34,10 +34,10 @@ pub fn family() -> Family {
 }
 
 fn stream_batches<C: Batched>((shape, size): (Shape, usize), count: u64) -> Sample {
-    let mut parties: Vec<Party> = Vec::new();
+    let mut jobs: Vec<Job> = Vec::new();
     if shape.sequential {
         let (tx, mut rx) = C::open(shape.capacity);
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             let mut batch = Vec::with_capacity(size);
             let mut tally = Tally::sent(0..count);
             for ids in chunks(0..count, size as u64) {
@@ -49,7 +49,7 @@ fn stream_batches<C: Batched>((shape, size): (Shape, usize), count: u64) -> Samp
     } else {
         let (senders, receivers) = C::handles(shape);
         for (tx, share) in senders.into_iter().zip(shares(count, shape.senders)) {
-            parties.push(Box::new(move || {
+            jobs.push(Box::new(move || {
                 let mut batch = Vec::with_capacity(size);
                 chunks(share.clone(), size as u64)
                     .for_each(|ids| send_batch::<C>(&tx, &mut batch, ids));
@@ -57,7 +57,7 @@ fn stream_batches<C: Batched>((shape, size): (Shape, usize), count: u64) -> Samp
             }));
         }
         for mut rx in receivers {
-            parties.push(Box::new(move || {
+            jobs.push(Box::new(move || {
                 let mut batch = Vec::with_capacity(size);
                 let mut tally = Tally::default();
                 while recv_batch::<C>(&mut rx, &mut batch, size, &mut tally) {}
@@ -65,7 +65,7 @@ fn stream_batches<C: Batched>((shape, size): (Shape, usize), count: u64) -> Samp
             }));
         }
     }
-    threads::run(parties).per_message(count)
+    threads::run(jobs).per_message(count)
 }
 
 fn send_batch<C: Batched>(tx: &C::Tx, batch: &mut Vec<u64>, ids: Range<u64>) {

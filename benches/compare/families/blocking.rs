@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{chunks, latency, shares};
 use crate::channels::{Capacity, Channel, Shape, contenders};
-use crate::harness::threads::{self, Party};
+use crate::harness::threads::{self, Job};
 use crate::harness::{Cell, Family, Rival, Sample, Tally, Target};
 use crate::payload::Payload;
 
@@ -44,26 +44,26 @@ pub fn cell(shape: Shape) -> Cell {
 }
 
 pub fn stream<C: Channel<Item: Payload>>(shape: Shape, count: u64) -> Sample {
-    let mut parties: Vec<Party> = Vec::new();
+    let mut jobs: Vec<Job> = Vec::new();
     if shape.sequential {
         let mut channel = C::open(shape.capacity);
         let fill = shape.capacity.unwrap_or(UNBOUNDED_FILL) as u64;
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             fill_and_drain::<C>(&mut channel, fill, count)
         }));
     } else {
         let (senders, receivers) = C::handles(shape);
         for (tx, ids) in senders.into_iter().zip(shares(count, shape.senders)) {
-            parties.push(producer::<C>(tx, ids));
+            jobs.push(producer::<C>(tx, ids));
         }
         for rx in receivers {
-            parties.push(consumer::<C>(rx));
+            jobs.push(consumer::<C>(rx));
         }
     }
-    threads::run(parties).per_message(count)
+    threads::run(jobs).per_message(count)
 }
 
-pub fn producer<C: Channel<Item: Payload>>(tx: C::Tx, ids: Range<u64>) -> Party<'static> {
+pub fn producer<C: Channel<Item: Payload>>(tx: C::Tx, ids: Range<u64>) -> Job<'static> {
     Box::new(move || {
         // Moves the handle out of the box, which may share a cache line with the channel.
         let tx = black_box(tx);
@@ -74,7 +74,7 @@ pub fn producer<C: Channel<Item: Payload>>(tx: C::Tx, ids: Range<u64>) -> Party<
     })
 }
 
-pub fn consumer<C: Channel<Item: Payload>>(rx: C::Rx) -> Party<'static> {
+pub fn consumer<C: Channel<Item: Payload>>(rx: C::Rx) -> Job<'static> {
     Box::new(move || {
         let mut rx = black_box(rx);
         let mut tally = Tally::default();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::channels::{Capacity, Channel, Shape, contenders};
 use crate::harness::race::quantile;
-use crate::harness::threads::{self, Party};
+use crate::harness::threads::{self, Job};
 use crate::harness::{Cell, Contender, Family, Rival, Role, Sample, Tally, Target};
 
 /// Enough for a 99th percentile to rest on ten of them.
@@ -79,7 +79,7 @@ pub fn cache_line() -> Option<Contender> {
 
     let bounce = |_| {
         let line = &Line(AtomicU64::new(0));
-        let player = |parity| -> Party {
+        let player = |parity| -> Job {
             Box::new(move || {
                 for turn in (0..TRIPS).map(|trip| 2 * trip + parity) {
                     while !(0..LOADS_PER_YIELD).any(|_| line.0.load(Ordering::Relaxed) == turn) {
@@ -121,9 +121,9 @@ pub fn longest_wait() -> Family {
 fn contend<C: Channel<Item = u64>>(shape: Shape, milliseconds: u64) -> Sample {
     let (senders, receivers) = C::handles(shape);
     let longest = &AtomicU64::new(0);
-    let mut parties: Vec<Party> = Vec::new();
+    let mut jobs: Vec<Job> = Vec::new();
     for tx in senders {
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             let end = Instant::now() + Duration::from_millis(milliseconds);
             let mut sent = 0;
             time_calls(longest, &mut |now| {
@@ -135,7 +135,7 @@ fn contend<C: Channel<Item = u64>>(shape: Shape, milliseconds: u64) -> Sample {
         }));
     }
     for mut rx in receivers {
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             let mut tally = Tally::default();
             time_calls(longest, &mut |_| {
                 C::recv_out_of_line(&mut rx)
@@ -145,7 +145,7 @@ fn contend<C: Channel<Item = u64>>(shape: Shape, milliseconds: u64) -> Sample {
             tally
         }));
     }
-    let span = threads::run(parties);
+    let span = threads::run(jobs);
     Sample::new(longest.load(Ordering::Relaxed) as f64 / 1000.0, span.wall)
 }
 

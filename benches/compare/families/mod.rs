@@ -70,8 +70,8 @@ const fn is_built(module: &str) -> bool {
         return true;
     };
     let mut rest = wanted.as_bytes();
-    while let (Some(start), [_, tail @ ..]) = (rest.split_at_checked(module.len()), rest) {
-        if start.0.eq_ignore_ascii_case(module.as_bytes()) {
+    while let [_, tail @ ..] = rest {
+        if starts_with(rest, module.as_bytes()) {
             return true;
         }
         rest = tail;
@@ -79,10 +79,19 @@ const fn is_built(module: &str) -> bool {
     false
 }
 
-/// Splits the message numbers below `count` among the parties.
-fn shares(count: u64, parties: usize) -> impl Iterator<Item = Range<u64>> {
-    let parties = parties as u64;
-    (0..parties).map(move |party| count * party / parties..count * (party + 1) / parties)
+/// The slice's own method cannot be called in a constant.
+const fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
+    match (text, prefix) {
+        (_, []) => true,
+        ([a, text @ ..], [b, prefix @ ..]) => *a == *b && starts_with(text, prefix),
+        ([], _) => false,
+    }
+}
+
+/// Splits the message numbers below `count` among the senders.
+fn shares(count: u64, senders: usize) -> impl Iterator<Item = Range<u64>> {
+    let senders = senders as u64;
+    (0..senders).map(move |sender| count * sender / senders..count * (sender + 1) / senders)
 }
 
 /// Cuts the message numbers into runs of `size`, and a shorter last one.

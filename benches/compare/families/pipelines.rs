@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::blocking::producer;
 use crate::channels::{Capacity, Channel, Shape, contenders};
-use crate::harness::threads::{self, Party};
+use crate::harness::threads::{self, Job};
 use crate::harness::{Cell, Family, Sample, Tally, Target};
 
 /// A polling consumer gives up its core this often, or on one core it would only burn time slices.
@@ -63,31 +63,31 @@ pub fn stages<C: Channel<Item = u64>>(
     links: Vec<(C::Tx, C::Rx)>,
     work: Duration,
     count: u64,
-) -> Vec<Party<'static>> {
+) -> Vec<Job<'static>> {
     let steps = (work.as_secs_f64() * *STEPS_PER_SECOND) as u64;
     let mut links = links.into_iter();
     let (source, mut input) = links.next().expect("a pipeline has a link");
-    let mut parties: Vec<Party> = vec![Box::new(move || {
+    let mut jobs: Vec<Job> = vec![Box::new(move || {
         (0..count).for_each(|id| C::send(&source, work_on(id, steps)));
         Tally::sent(0..count)
     })];
     for (output, next) in links {
         let mut input = std::mem::replace(&mut input, next);
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             while let Some(id) = C::recv(&mut input) {
                 C::send(&output, work_on(id, steps));
             }
             Tally::default()
         }));
     }
-    parties.push(Box::new(move || {
+    jobs.push(Box::new(move || {
         let mut tally = Tally::default();
         while let Some(id) = C::recv(&mut input) {
             tally.receive(work_on(id, steps));
         }
         tally
     }));
-    parties
+    jobs
 }
 
 /// Measured once per process, so all contenders of a cell do the same number of steps.
@@ -119,7 +119,7 @@ fn polling<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
                     break id;
                 }
                 misses += 1;
-                if misses.is_multiple_of(MISSES_PER_YIELD) {
+                if misses % MISSES_PER_YIELD == 0 {
                     thread::yield_now();
                 } else {
                     spin_loop();

@@ -11,7 +11,7 @@ use super::tasks::{self, Scheduler, Task};
 use crate::channels::selecting::SelectRecv;
 use crate::channels::tasks::Asynchronous;
 use crate::channels::{Channel, Shape, Timed, contenders};
-use crate::harness::threads::Party;
+use crate::harness::threads::Job;
 use crate::harness::{Cell, Family, Sample, Tally};
 
 /// How long each run lasts.
@@ -58,24 +58,24 @@ pub fn family() -> Family {
     });
     Family {
         name: "quiet",
-        legend: "Percent of one core used while a party waits 50 ms for one message or for room. \
-                 In `trickle` a message comes every millisecond.",
+        legend: "Percent of one core used while a thread or task waits 50 ms for one message or \
+                 for room. In `trickle` a message comes every millisecond.",
         targets: Vec::new(),
         cells: silent.into_iter().chain(trickle).collect(),
     }
 }
 
 /// Reads the CPU time in the middle of the run, where no thread is starting or ending.
-fn percent_of_a_core(mut parties: Vec<Party<'static>>, tasks: Vec<Task>) -> Sample {
+fn percent_of_a_core(mut jobs: Vec<Job<'static>>, tasks: Vec<Task>) -> Sample {
     let (report, busy_cores) = mpsc::channel();
-    parties.push(Box::new(move || {
+    jobs.push(Box::new(move || {
         thread::sleep(QUIET / 10);
         let (cpu, wall) = (ProcessTime::now(), Instant::now());
         thread::sleep(QUIET * 8 / 10);
         let _ = report.send(cpu.elapsed().div_duration_f64(wall.elapsed()));
         Tally::default()
     }));
-    let span = tasks::run(Scheduler::CurrentThread, tasks, parties);
+    let span = tasks::run(Scheduler::CurrentThread, tasks, jobs);
     Sample::new(
         100.0 * busy_cores.recv().expect("the observer ran"),
         span.wall,
@@ -83,7 +83,7 @@ fn percent_of_a_core(mut parties: Vec<Party<'static>>, tasks: Vec<Task>) -> Samp
 }
 
 /// Spreads the messages over the quiet time, with the last one at its end.
-fn slow_producer<C: Channel<Item = u64>>(tx: C::Tx, count: u64) -> Party<'static> {
+fn slow_producer<C: Channel<Item = u64>>(tx: C::Tx, count: u64) -> Job<'static> {
     Box::new(move || {
         for id in 0..count {
             thread::sleep(QUIET / count as u32);

@@ -9,7 +9,7 @@ use tokio::runtime::Builder;
 use super::{blocking, shares};
 use crate::channels::tasks::Asynchronous;
 use crate::channels::{Shape, contenders};
-use crate::harness::threads::{self, Party, Span};
+use crate::harness::threads::{self, Job, Span};
 use crate::harness::{Cell, Family, Sample, Tally, Target};
 use crate::payload::Payload;
 
@@ -128,11 +128,11 @@ pub fn consumer<C: Asynchronous<Item: Payload>>(rx: C::Rx) -> Task {
 }
 
 /// Runs the tasks beside the threads. Starting and stopping the runtime is not timed.
-pub fn run(scheduler: Scheduler, tasks: Vec<Task>, threads: Vec<Party<'static>>) -> Span {
+pub fn run(scheduler: Scheduler, tasks: Vec<Task>, threads: Vec<Job<'static>>) -> Span {
     run_on(scheduler.builder(), tasks, threads)
 }
 
-pub fn run_on(mut builder: Builder, tasks: Vec<Task>, threads: Vec<Party<'static>>) -> Span {
+pub fn run_on(mut builder: Builder, tasks: Vec<Task>, threads: Vec<Job<'static>>) -> Span {
     let runtime = builder.build().expect("cannot start tokio");
     let all_tasks = async {
         let handles: Vec<_> = tasks.into_iter().map(tokio::spawn).collect();
@@ -142,7 +142,7 @@ pub fn run_on(mut builder: Builder, tasks: Vec<Task>, threads: Vec<Party<'static
         }
         tally
     };
-    let mut parties = threads;
-    parties.push(Box::new(|| runtime.block_on(all_tasks)));
-    threads::run(parties)
+    let mut jobs = threads;
+    jobs.push(Box::new(|| runtime.block_on(all_tasks)));
+    threads::run(jobs)
 }

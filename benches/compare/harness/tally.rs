@@ -5,7 +5,7 @@ use std::ops::{Add, Range};
 
 /// The count and the sum of the message numbers received, less those sent.
 ///
-/// The tallies of all parties of a run add up to zero.
+/// The tallies of all threads and tasks of a run add up to zero.
 #[derive(Clone, Copy, Default)]
 #[must_use]
 pub struct Tally {

@@ -1,6 +1,6 @@
-//! Starts the parties of a run together and times them.
+//! Starts the threads of a run together and times them.
 //!
-//! Parties are boxed, so only their loops are compiled once per library.
+//! Jobs are boxed, so only their loops are compiled once per library.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,7 +11,8 @@ use cpu_time::ProcessTime;
 
 use super::{Sample, Tally};
 
-pub type Party<'a> = Box<dyn FnOnce() -> Tally + Send + 'a>;
+/// What one thread does in a run.
+pub type Job<'a> = Box<dyn FnOnce() -> Tally + Send + 'a>;
 
 #[derive(Clone, Copy)]
 pub struct Span {
@@ -41,13 +42,13 @@ impl Span {
     }
 }
 
-/// Runs each party on a thread of its own, and checks that their tallies balance.
+/// Runs each job on a thread of its own, and checks that their tallies balance.
 ///
-/// The clock runs from when all threads are up until the last party returns.
-pub fn run(parties: Vec<Party<'_>>) -> Span {
-    let absent = AtomicUsize::new(parties.len());
+/// The clock runs from when all threads are up until the last job returns.
+pub fn run(jobs: Vec<Job<'_>>) -> Span {
+    let absent = AtomicUsize::new(jobs.len());
     let start = OnceLock::new();
-    let attend = |party: Party<'_>| {
+    let attend = |job: Job<'_>| {
         if absent.fetch_sub(1, Ordering::Relaxed) == 1 {
             start.get_or_init(|| (ProcessTime::now(), Instant::now()));
         }
@@ -55,18 +56,18 @@ pub fn run(parties: Vec<Party<'_>>) -> Span {
         while start.get().is_none() {
             thread::yield_now();
         }
-        (party(), Instant::now())
+        (job(), Instant::now())
     };
     let (tallies, ends): (Vec<Tally>, Vec<Instant>) = thread::scope(|scope| {
-        let threads: Vec<_> = (parties.into_iter())
-            .map(|party| scope.spawn(|| attend(party)))
+        let threads: Vec<_> = (jobs.into_iter())
+            .map(|job| scope.spawn(|| attend(job)))
             .collect();
         (threads.into_iter())
             .map(|thread| thread.join().expect("a panic ends the process"))
             .unzip()
     });
 
-    let (cpu_start, wall_start) = start.into_inner().expect("a run has a party");
+    let (cpu_start, wall_start) = start.into_inner().expect("a run has a job");
     let cpu = cpu_start.elapsed();
     let wall = ends.into_iter().fold(wall_start, Instant::max) - wall_start;
     tallies.into_iter().sum::<Tally>().assert_balanced();

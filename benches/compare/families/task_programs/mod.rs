@@ -1,4 +1,4 @@
-//! Programs on tokio, written as applications use channels. Every party is a spawned task.
+//! Programs on tokio, written as applications use channels. Only spawned tasks send and receive.
 
 mod workloads;
 

@@ -11,24 +11,24 @@ use crate::channels::replying::Replying;
 use crate::channels::{Channel, Gauged, Shape};
 use crate::families::blocking::{consumer, fill_and_drain, stream};
 use crate::families::shares;
-use crate::harness::threads::{self, Party};
+use crate::harness::threads::{self, Job};
 use crate::harness::{Sample, Tally};
 
 /// Far longer than a frame, so that nearly every poll finds nothing.
 const EVENT_GAP: Duration = Duration::from_micros(100);
 
 pub fn once<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
-    let party = Box::new(move || {
+    let job = Box::new(move || {
         let once = |_| fill_and_drain::<C>(&mut C::open(shape.capacity), 1, 1);
         (0..count).map(once).sum()
     });
-    threads::run(vec![party]).per_message(count)
+    threads::run(vec![job]).per_message(count)
 }
 
 /// Each client waits for the reply to one request before it makes the next.
 pub fn worker<C: Replying>(shape: Shape, count: u64) -> Sample {
     let (tx, mut requests) = C::Requests::open(shape.capacity);
-    let mut parties: Vec<Party> = vec![Box::new(move || {
+    let mut jobs: Vec<Job> = vec![Box::new(move || {
         while let Some((id, reply)) = C::Requests::recv(&mut requests) {
             C::send_reply(reply, id);
         }
@@ -36,7 +36,7 @@ pub fn worker<C: Replying>(shape: Shape, count: u64) -> Sample {
     })];
     for ids in shares(count, shape.senders) {
         let tx = tx.clone();
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             let mut tally = Tally::sent(ids.clone());
             for id in ids {
                 let (reply, answer) = C::open_reply();
@@ -47,7 +47,7 @@ pub fn worker<C: Replying>(shape: Shape, count: u64) -> Sample {
         }));
     }
     drop(tx);
-    threads::run(parties).per_message(count)
+    threads::run(jobs).per_message(count)
 }
 
 /// Drains every channel in each frame, until another thread's events have all arrived.
@@ -112,7 +112,7 @@ pub fn log_lines<C: Channel<Item = String>>(shape: Shape, count: u64) -> Sample 
 }
 
 /// Buffers the lines as a logger would, but discards them, so that no disk is measured.
-fn log_writer<C: Channel<Item = String>>(mut rx: C::Rx) -> Party<'static> {
+fn log_writer<C: Channel<Item = String>>(mut rx: C::Rx) -> Job<'static> {
     Box::new(move || {
         let mut file = BufWriter::new(io::sink());
         let mut tally = Tally::default();
@@ -131,20 +131,20 @@ fn log_writer<C: Channel<Item = String>>(mut rx: C::Rx) -> Party<'static> {
 fn fan_in<C: Channel>(
     shape: Shape,
     count: u64,
-    receiver: fn(C::Rx) -> Party<'static>,
+    receiver: fn(C::Rx) -> Job<'static>,
     send: impl Fn(&C::Tx, u64) + Copy + Send,
 ) -> Sample {
     let (senders, receivers) = C::handles(shape);
-    let mut parties: Vec<Party> = receivers.into_iter().map(receiver).collect();
+    let mut jobs: Vec<Job> = receivers.into_iter().map(receiver).collect();
     for (tx, ids) in senders.into_iter().zip(shares(count, shape.senders)) {
-        parties.push(Box::new(move || {
+        jobs.push(Box::new(move || {
             // Moves the handle out of the box, which may share a cache line with the channel.
             let tx = black_box(tx);
             ids.clone().for_each(|id| send(&tx, id));
             Tally::sent(ids)
         }));
     }
-    threads::run(parties).per_message(count)
+    threads::run(jobs).per_message(count)
 }
 
 /// What a receiver burns in waiting for messages that come at a moderate rate.
