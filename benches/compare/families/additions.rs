@@ -43,6 +43,7 @@ pub fn family() -> Family {
     cells.sort_by(|a, b| a.name.split('/').next().cmp(&b.name.split('/').next()));
     Family {
         name: "additions",
+        title: "Permits, weights, windows and polling",
         legend: "Nanoseconds per value (CPU time in brackets). `reserve` is `reserve_async` against \
                  tokio's `reserve` and `reserve_owned`, and `poll-reserve` is against `PollSender`. \
                  `weighted` sends weights of 1 to 8 under a limit of 8 times the capacity, against \
@@ -74,6 +75,7 @@ pub fn costs() -> Family {
     };
     Family {
         name: "additions-cost",
+        title: "What permits and weights cost",
         legend: "Nanoseconds per `u64` between threads (CPU time in brackets), beside a `plain` \
                  channel of ours. `permit` reserves before each send, `after-permit` sends plainly \
                  on a channel that once had a permit, and in `weighted` each value weighs 1.",

@@ -24,6 +24,7 @@ pub fn family() -> Family {
     };
     Family {
         name: "batches",
+        title: "Batches",
         legend: "Nanoseconds per `u64` (CPU time in brackets), filling and reading the batches \
                  included. `by256` is 256 values a call.",
         targets: vec![Target::TWICE_THE_BEST],

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ops::Range;
 
-use super::{chunks, latency, shares};
+use super::{chunks, floors, shares};
 use crate::channels::{Capacity, Channel, Shape, contenders};
 use crate::harness::threads::{self, Job};
 use crate::harness::{Cell, Family, Rival, Sample, Tally, Target};
@@ -16,10 +16,11 @@ const UNBOUNDED_FILL: usize = 4096;
 pub fn family() -> Family {
     Family {
         name: "blocking",
+        title: "Streaming threads",
         legend: "Nanoseconds per `u64` (CPU time in brackets).",
         targets: vec![
-            Target::TWICE_THE_BEST,
-            Target::against(Rival::Named("crossbeam")).mean(5.0),
+            Target::BEST_PEER.mean(2.0),
+            Target::against(Rival::Named("crossbeam")),
         ],
         cells: grid().map(cell).collect(),
     }
@@ -38,7 +39,7 @@ pub fn grid() -> impl Iterator<Item = Shape> {
 pub fn cell(shape: Shape) -> Cell {
     let mut contenders = contenders!(stream, shape, blocking<u64>);
     if !shape.sequential && matches!(shape.capacity, Some(0 | 1)) {
-        contenders.extend(latency::cache_line());
+        contenders.extend(floors::cache_line());
     }
     Cell::new(shape, contenders)
 }

@@ -16,6 +16,7 @@ pub fn holder() -> Family {
     };
     Family {
         name: "holder",
+        title: "Streaming through a `ChannelHolder`",
         legend: "Nanoseconds per `u64` through `ChannelHolder::send` and `recv` (CPU time in \
                  brackets). `typed` is our typed handles; crossbeam carries `Box<dyn Any>`.",
         targets: vec![
@@ -29,6 +30,7 @@ pub fn holder() -> Family {
 pub fn small_values() -> Family {
     Family {
         name: "anyvalue-small",
+        title: "Small `AnyValue`s",
         legend: "Nanoseconds per `u64` through `send_any` and `recv_any` (CPU time in brackets). \
                  Peers carry `Box<dyn Any>`.",
         targets: vec![Target::TWICE_THE_BEST],
@@ -39,8 +41,9 @@ pub fn small_values() -> Family {
 pub fn large_values() -> Family {
     Family {
         name: "anyvalue-large",
+        title: "Large `AnyValue`s",
         legend: "The same for 256 bytes, which an `AnyValue` keeps on the heap.",
-        targets: vec![Target::against(Rival::BestPeer).mean(1.0)],
+        targets: vec![Target::BEST_PEER.mean(1.0)],
         cells: any_value_cells::<Block>(),
     }
 }

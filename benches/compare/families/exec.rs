@@ -27,6 +27,7 @@ pub fn family() -> Family {
     }
     Family {
         name: "exec",
+        title: "Task groups",
         legend: "Nanoseconds per `u64` through a pipeline (CPU time in brackets), by stages, \
                  capacity and work. A `sealed` group also watches for deadlock. `tasks` is 4 async \
                  stages in a sealed group on tokio, by scheduler and capacity.",

@@ -56,6 +56,7 @@ pub fn family() -> Family {
     }
     Family {
         name: "growth",
+        title: "Cost of ten times the work",
         legend: "The cost of ten times the work, divided by the cost of the work: 10 is linear. \
                  Threads go from 4 to 40 and tasks from 200 to 2,000, with ten times the messages.",
         targets: Vec::new(),

@@ -1,13 +1,13 @@
 //! How long single calls take: a request and its reply, and the unluckiest call under contention.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
 
+use super::floors;
 use crate::channels::{Capacity, Channel, Shape, contenders};
 use crate::harness::race::quantile;
 use crate::harness::threads::{self, Job};
-use crate::harness::{Cell, Contender, Family, Rival, Role, Sample, Tally, Target};
+use crate::harness::{Cell, Family, Sample, Tally, Target};
 
 /// Enough for a 99th percentile to rest on ten of them.
 const LEAST_TRIPS: u64 = 1000;
@@ -18,6 +18,7 @@ pub fn round_trip() -> Family {
         [Some(0), Some(1), Some(1024)].map(|capacity| [50, 99].map(|p| trip_cell(capacity, p)));
     Family {
         name: "roundtrip",
+        title: "Request and reply",
         legend: "Nanoseconds from a request to its reply, by capacity and percentile, one clock \
                  reading included (mean CPU time in brackets).",
         targets: vec![Target::AHEAD],
@@ -28,7 +29,7 @@ pub fn round_trip() -> Family {
 pub fn trip_cell(capacity: Capacity, percentile: u8) -> Cell {
     let shape = Shape::pair(capacity);
     let mut contenders = contenders!(request_reply, (shape, percentile), blocking<u64>);
-    contenders.extend(cache_line());
+    contenders.extend(floors::cache_line());
     Cell::new(format!("p{percentile}"), contenders).under(shape.capacity_name())
 }
 
@@ -68,34 +69,6 @@ fn interval_percentile(clock: &[Instant], percentile: u8) -> f64 {
     quantile(intervals, f64::from(percentile) / 100.0).expect("there were trips")
 }
 
-/// Two threads bouncing one cache line there and back, if there are two cores to do it.
-pub fn cache_line() -> Option<Contender> {
-    const TRIPS: u64 = 2000;
-    /// Only reached when the partner has lost its core.
-    const LOADS_PER_YIELD: u32 = 4096;
-
-    #[repr(align(128))]
-    struct Line(AtomicU64);
-
-    let bounce = |_| {
-        let line = &Line(AtomicU64::new(0));
-        let player = |parity| -> Job {
-            Box::new(move || {
-                for turn in (0..TRIPS).map(|trip| 2 * trip + parity) {
-                    while !(0..LOADS_PER_YIELD).any(|_| line.0.load(Ordering::Relaxed) == turn) {
-                        thread::yield_now();
-                    }
-                    line.0.store(turn + 1, Ordering::Relaxed);
-                }
-                Tally::default()
-            })
-        };
-        let sample = threads::run(vec![player(0), player(1)]).per_message(TRIPS);
-        Sample::new(sample.figure, sample.wall)
-    };
-    (crate::harness::cores() > 1).then(|| Contender::new("cache line", Role::Floor, bounce))
-}
-
 pub fn longest_wait() -> Family {
     let shapes = [
         Shape::new(4, 4, Some(0)),
@@ -110,9 +83,10 @@ pub fn longest_wait() -> Family {
     };
     Family {
         name: "longest-wait",
+        title: "The longest single wait",
         legend: "Microseconds that the slowest single send or receive took in 50 ms of contention. \
                  A figure near 50,000 means that a thread was starved throughout.",
-        targets: vec![Target::against(Rival::BestPeer)],
+        targets: vec![Target::BEST_PEER.mean(0.5)],
         cells: shapes.map(cell).into(),
     }
 }

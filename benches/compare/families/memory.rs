@@ -34,6 +34,7 @@ pub fn allocations() -> Family {
     };
     Family {
         name: "memory-allocations",
+        title: "Allocations per 1,000 messages",
         legend: "Allocations per 1,000 messages, beyond those of a run that is half as long.",
         targets: Vec::new(),
         cells: cells.into_iter().map(count_allocations).collect(),
@@ -61,6 +62,7 @@ pub fn idle() -> Family {
     let used = [Some(1), Some(1024), None].map(|capacity| cell("used", 1, capacity));
     Family {
         name: "memory-idle",
+        title: "Size of an idle channel",
         legend: "Bytes of an empty `u64` channel and its two handles, by capacity: `new`, and \
                  `used` for one message.",
         targets: vec![Target::against(Rival::Named("crossbeam")).worst(1.0)],
@@ -76,6 +78,7 @@ pub fn kept() -> Family {
     };
     Family {
         name: "memory-kept",
+        title: "Bytes kept after a burst",
         legend: "Bytes still held after a million `u64` were queued and drained, by capacity.",
         targets: Vec::new(),
         cells: [Some(BURST), None].map(cell).into(),

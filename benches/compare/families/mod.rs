@@ -5,11 +5,15 @@
 mod additions;
 mod batches;
 mod blocking;
+mod cpu;
+mod draw;
 mod erased;
 mod exec;
+mod floors;
 mod growth;
 mod latency;
 mod memory;
+mod once;
 mod pinned;
 mod pipelines;
 mod quiet;
@@ -18,6 +22,7 @@ mod task_programs;
 mod tasks;
 mod thread_programs;
 mod variety;
+mod work;
 
 use std::iter;
 use std::ops::Range;
@@ -35,26 +40,34 @@ macro_rules! built {
     };
 }
 
+/// In the order of the summary, which leads with whole programs.
 pub fn all(seed: u64) -> Vec<Family> {
     let families = built![
+        task_programs::family(),
+        task_programs::held_out(seed),
+        thread_programs::family(),
+        thread_programs::held_out(seed),
+        once::family(),
+        cpu::receiver(),
+        cpu::crowd(),
+        latency::longest_wait(),
         blocking::family(),
+        select::family(),
+        tasks::buffered(),
+        tasks::hand_offs(),
+        variety::random(seed),
+        variety::payloads(),
+        pinned::family(),
+        tasks::with_threads(),
+        latency::round_trip(),
+        pipelines::family(),
+        batches::family(),
         erased::holder(),
         erased::small_values(),
         erased::large_values(),
-        batches::family(),
-        tasks::family(),
-        select::family(),
         additions::family(),
         additions::costs(),
-        variety::payloads(),
-        variety::random(seed),
-        latency::round_trip(),
-        task_programs::family(),
-        thread_programs::family(),
-        pipelines::family(),
-        pinned::family(),
         exec::family(),
-        latency::longest_wait(),
         quiet::family(),
         memory::allocations(),
         memory::idle(),

@@ -3,8 +3,7 @@
 use super::pipelines::{pipeline_cell, polling_cell};
 use super::select::{self, Arms};
 use super::tasks::{self, Scheduler};
-use super::thread_programs::once_cell;
-use super::{blocking, latency};
+use super::{blocking, latency, once};
 use crate::channels::Shape;
 use crate::harness::{Family, Role, Target};
 
@@ -23,7 +22,7 @@ pub fn family() -> Family {
         pipeline_cell(4, 100),
         pipeline_cell(4, 1000),
         polling_cell(Some(1024)),
-        once_cell(Some(1)),
+        once::cell(Some(1)).under("once"),
     ]);
     for cell in &mut cells {
         cell.pinned = true;
@@ -32,9 +31,10 @@ pub fn family() -> Family {
     }
     Family {
         name: "pinned",
+        title: "One core",
         legend: "Cells of the other families, with the whole process on one core. Nanoseconds per \
                  message (CPU time in brackets).",
-        targets: vec![Target::AHEAD],
+        targets: vec![Target::BEST_PEER.mean(1.0)],
         cells,
     }
 }

@@ -1,11 +1,11 @@
 //! Streams whose threads do more than send and receive: they work on each message, or poll for it.
 
-use std::hint::{black_box, spin_loop};
-use std::sync::LazyLock;
+use std::hint::spin_loop;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::blocking::producer;
+use super::work::Work;
 use crate::channels::{Capacity, Channel, Shape, contenders};
 use crate::harness::threads::{self, Job};
 use crate::harness::{Cell, Family, Sample, Tally, Target};
@@ -29,6 +29,7 @@ pub fn family() -> Family {
     cells.extend([Some(1), Some(16), Some(1024), None].map(polling_cell));
     Family {
         name: "pipelines",
+        title: "Pipelines and polling threads",
         legend: "Nanoseconds per message (CPU time in brackets). `stages/4/1000ns` is a pipeline of \
                  4 threads that each work that long on a message; `polling` spins on `try_recv`.",
         targets: vec![Target::AHEAD],
@@ -64,18 +65,18 @@ pub fn stages<C: Channel<Item = u64>>(
     work: Duration,
     count: u64,
 ) -> Vec<Job<'static>> {
-    let steps = (work.as_secs_f64() * *STEPS_PER_SECOND) as u64;
+    let work = Work::lasting(work);
     let mut links = links.into_iter();
     let (source, mut input) = links.next().expect("a pipeline has a link");
     let mut jobs: Vec<Job> = vec![Box::new(move || {
-        (0..count).for_each(|id| C::send(&source, work_on(id, steps)));
+        (0..count).for_each(|id| C::send(&source, work.on(id)));
         Tally::sent(0..count)
     })];
     for (output, next) in links {
         let mut input = std::mem::replace(&mut input, next);
         jobs.push(Box::new(move || {
             while let Some(id) = C::recv(&mut input) {
-                C::send(&output, work_on(id, steps));
+                C::send(&output, work.on(id));
             }
             Tally::default()
         }));
@@ -83,29 +84,11 @@ pub fn stages<C: Channel<Item = u64>>(
     jobs.push(Box::new(move || {
         let mut tally = Tally::default();
         while let Some(id) = C::recv(&mut input) {
-            tally.receive(work_on(id, steps));
+            tally.receive(work.on(id));
         }
         tally
     }));
     jobs
-}
-
-/// Measured once per process, so all contenders of a cell do the same number of steps.
-static STEPS_PER_SECOND: LazyLock<f64> = LazyLock::new(|| {
-    const STEPS: u64 = 100_000;
-    let rate = |id| {
-        let start = Instant::now();
-        work_on(id, black_box(STEPS));
-        STEPS as f64 / start.elapsed().as_secs_f64()
-    };
-    (0..10).map(rate).fold(0.0, f64::max)
-});
-
-/// A chain of dependent multiplications. Never inlined, so all contenders run the same code.
-#[inline(never)]
-fn work_on(id: u64, steps: u64) -> u64 {
-    black_box((0..steps).fold(id, |state, _| state.wrapping_mul(state).rotate_left(7) | 1));
-    id
 }
 
 fn polling<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
@@ -118,8 +101,8 @@ fn polling<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
                 if let Some(id) = C::try_recv(&mut rx) {
                     break id;
                 }
-                misses += 1;
-                if misses % MISSES_PER_YIELD == 0 {
+                misses = (misses + 1) % MISSES_PER_YIELD;
+                if misses == 0 {
                     thread::yield_now();
                 } else {
                     spin_loop();

@@ -58,6 +58,7 @@ pub fn family() -> Family {
     });
     Family {
         name: "quiet",
+        title: "Percent of a core while waiting",
         legend: "Percent of one core used while a thread or task waits 50 ms for one message or \
                  for room. In `trickle` a message comes every millisecond.",
         targets: Vec::new(),

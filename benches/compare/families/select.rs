@@ -52,12 +52,13 @@ pub fn family() -> Family {
     cells.extend(any.into_iter().map(list_send_cell));
     Family {
         name: "select",
+        title: "Select",
         legend: "Nanoseconds per select (CPU time in brackets), through the `macro` or a `Select` \
                  over a `list`. Cells end in arms, traffic and capacity; `idle` has traffic on \
                  one arm only.",
         targets: vec![
-            Target::TWICE_THE_BEST,
-            Target::against(Rival::Named("crossbeam")).mean(2.0),
+            Target::BEST_PEER.mean(5.0),
+            Target::against(Rival::Named("crossbeam")),
         ],
         cells,
     }

@@ -6,11 +6,11 @@ use std::pin::Pin;
 
 use tokio::runtime::Builder;
 
-use super::{blocking, shares};
+use super::{blocking, floors, shares};
 use crate::channels::tasks::Asynchronous;
-use crate::channels::{Shape, contenders};
+use crate::channels::{Capacity, Shape, contenders};
 use crate::harness::threads::{self, Job, Span};
-use crate::harness::{Cell, Family, Sample, Tally, Target};
+use crate::harness::{Cell, Family, Rival, Sample, Tally, Target};
 use crate::payload::Payload;
 
 pub type Task = Pin<Box<dyn Future<Output = Tally> + Send>>;
@@ -47,30 +47,74 @@ impl Display for Scheduler {
     }
 }
 
-pub fn family() -> Family {
-    let capacities = blocking::CAPACITIES;
-    let mut cells = Vec::new();
+pub fn buffered() -> Family {
+    let cells = grid(&[Some(16), Some(128), Some(1024), None]);
+    Family {
+        name: "tasks",
+        title: "Streaming tasks, capacity 16 and up",
+        legend: "Nanoseconds per `u64` (CPU time in brackets), on tokio's `multi`-thread and \
+                 `current`-thread schedulers. Every peer is ranked, kanal included.",
+        targets: vec![Target::BEST_PEER.mean(1.5)],
+        cells: cells
+            .map(|(shape, scheduler)| cell(shape, scheduler))
+            .collect(),
+    }
+}
+
+pub fn hand_offs() -> Family {
+    let cell = |(shape, scheduler): (Shape, Scheduler)| {
+        let mut cell = cell(shape, scheduler).with_every_peer();
+        cell.contenders.push(floors::task_switches(scheduler));
+        // Without flume, no peer would be left to rank at capacity 0.
+        if shape.capacity != Some(0) {
+            cell = cell.with_unranked("flume");
+        }
+        cell.with_unranked("kanal")
+    };
+    Family {
+        name: "task-hand-offs",
+        title: "Streaming tasks, capacity 0 and 1",
+        legend: "As `tasks`, but the best peer is one whose cancelled receive has taken nothing \
+                 and whose cancelled send has sent nothing, or flume at capacity 0. `task \
+                 switches` is two tasks that wake each other once, with no channel.",
+        targets: vec![
+            Target::BEST_PEER.mean(1.3),
+            Target::against(Rival::Named("kanal")),
+            Target::against(Rival::Named(floors::TASK_SWITCHES)),
+        ],
+        cells: grid(&[Some(0), Some(1)]).map(cell).collect(),
+    }
+}
+
+pub fn with_threads() -> Family {
+    let pairs = blocking::CAPACITIES.map(Shape::pair);
+    let to_task = pairs.map(|shape| {
+        Cell::new(shape, contenders!(thread_to_task, shape, asynchronous<u64>)).under("to-task")
+    });
+    let to_thread = pairs.map(|shape| {
+        Cell::new(shape, contenders!(task_to_thread, shape, asynchronous<u64>)).under("to-thread")
+    });
+    Family {
+        name: "thread-and-task",
+        title: "Streaming between a thread and a task",
+        legend: "Nanoseconds per `u64` (CPU time in brackets), on tokio's multi-thread scheduler.",
+        targets: vec![Target::TWICE_THE_BEST],
+        cells: to_task.into_iter().chain(to_thread).collect(),
+    }
+}
+
+fn grid(capacities: &[Capacity]) -> impl Iterator<Item = (Shape, Scheduler)> {
+    let mut setups = Vec::new();
     for scheduler in [Scheduler::MultiThread, Scheduler::CurrentThread] {
         for (tx, rx) in [(1, 1), (4, 1), (4, 4), (100, 100)] {
-            cells.extend(capacities.map(|capacity| cell(Shape::new(tx, rx, capacity), scheduler)));
+            setups.extend(
+                capacities
+                    .iter()
+                    .map(|&n| (Shape::new(tx, rx, n), scheduler)),
+            );
         }
     }
-    let pairs = capacities.map(Shape::pair);
-    cells.extend(pairs.map(|shape| {
-        Cell::new(shape, contenders!(thread_to_task, shape, asynchronous<u64>))
-            .under("thread-to-task")
-    }));
-    cells.extend(pairs.map(|shape| {
-        Cell::new(shape, contenders!(task_to_thread, shape, asynchronous<u64>))
-            .under("task-to-thread")
-    }));
-    Family {
-        name: "async",
-        legend: "Nanoseconds per `u64` (CPU time in brackets), on tokio's `multi`-thread and \
-                 `current`-thread schedulers.",
-        targets: vec![Target::TWICE_THE_BEST],
-        cells,
-    }
+    setups.into_iter()
 }
 
 pub fn cell(shape: Shape, scheduler: Scheduler) -> Cell {

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::blocking::{self, stream};
+use super::draw;
 use super::tasks::{self, Scheduler, task_stream};
 use crate::channels::{Shape, contenders};
 use crate::harness::{Cell, Family, Target};
@@ -15,9 +16,10 @@ pub fn payloads() -> Family {
     cells.extend(payload_cells::<Block>());
     Family {
         name: "payloads",
+        title: "`String` and 256-byte values",
         legend: "Nanoseconds per message (CPU time in brackets). A `string` is allocated by its \
                  sender and freed by its receiver.",
-        targets: vec![Target::TWICE_THE_BEST],
+        targets: vec![Target::BEST_PEER.mean(1.5)],
         cells,
     }
 }
@@ -54,21 +56,20 @@ pub fn random(seed: u64) -> Family {
     let mut rng = Rng::with_seed(seed);
     Family {
         name: "random",
+        title: "Random cells",
         legend: "Nanoseconds per message (CPU time in brackets), in cells drawn from the seed.",
-        targets: vec![Target::TWICE_THE_BEST],
-        cells: (0..RANDOM_CELLS).map(|_| draw(&mut rng)).collect(),
+        targets: vec![Target::BEST_PEER.mean(1.5)],
+        cells: (0..RANDOM_CELLS).map(|_| random_cell(&mut rng)).collect(),
     }
 }
 
-fn draw(rng: &mut Rng) -> Cell {
-    // Each doubling is as likely as the next.
-    let up_to = |rng: &mut Rng, most: f64| most.powf(rng.f64()).round() as usize;
+fn random_cell(rng: &mut Rng) -> Cell {
     let capacity = match rng.u8(..8) {
         0 => Some(0),
         1 => None,
-        _ => Some(up_to(rng, 10_000.0)),
+        _ => Some(draw::size(rng, 1..=10_000)),
     };
-    let shape = Shape::new(up_to(rng, 12.0), up_to(rng, 12.0), capacity);
+    let shape = Shape::new(draw::size(rng, 1..=12), draw::size(rng, 1..=12), capacity);
     match rng.u8(..4) {
         0 => blocking::cell(shape).under("threads").under(u64::NAME),
         1 => (tasks::cell(shape, Scheduler::MultiThread).under("tasks")).under(u64::NAME),

@@ -140,8 +140,9 @@ pub struct Target {
 }
 
 impl Target {
+    pub const BEST_PEER: Self = Self::against(Rival::BestPeer);
     /// No cell is behind its best peer.
-    pub const AHEAD: Self = Self::against(Rival::BestPeer).worst(1.0);
+    pub const AHEAD: Self = Self::BEST_PEER.worst(1.0);
     pub const TWICE_THE_BEST: Self = Self::AHEAD.mean(2.0);
 
     pub const fn against(rival: Rival) -> Self {
@@ -170,8 +171,11 @@ impl Target {
 
 pub struct Family {
     pub name: &'static str,
+    /// What the summary and the chart call it.
+    pub title: &'static str,
     /// Printed above the table: what the figures are, with their unit.
     pub legend: &'static str,
+    /// The chart shows the first.
     pub targets: Vec<Target>,
     pub cells: Vec<Cell>,
 }

@@ -40,7 +40,7 @@ impl Table<'_> {
             Some(format!("{what} ≥ {least:.2}: {}", verdict(found >= least)))
         });
         Some(vec![
-            self.family.name.into(),
+            self.family.title.into(),
             format!("{} ÷ ours", target.rival),
             format!("{mean:.2}"),
             format!("{worst:.2} ({worst_cell})"),
@@ -55,7 +55,7 @@ impl Table<'_> {
         let (cell, figure, limit) =
             (limited.into_iter()).max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))?;
         Some(vec![
-            self.family.name.into(),
+            self.family.title.into(),
             "ours".into(),
             String::new(),
             format!("{} ({cell})", number(figure)),

@@ -4,67 +4,92 @@ mod workloads;
 
 use std::time::Duration;
 
-use crate::channels::{Capacity, Shape, contenders};
+use fastrand::Rng;
+
+use super::draw;
+use crate::channels::{Shape, contenders};
 use crate::harness::{Cell, Family, Target};
-use workloads::{
-    clone_per_send, crowd_cpu, frame_loop, len_per_send, log_lines, once, receiver_cpu, worker,
-};
+use workloads::{Plan, clone_per_send, frame_loop, len_per_send, log_lines, worker};
 
-/// How long the sender of a `receiver-cpu` cell keeps up its rate.
-const PACED_MICROSECONDS: u64 = 15_000;
+const TARGET: Target = Target::AHEAD.mean(1.5);
+/// A frame loop runs until this many messages have come.
+const FRAME_EVENTS: u64 = 100;
 
-/// The cell of a workload, with every library that is made for threads.
-macro_rules! cell {
-    ($name:expr, $workload:ident<$item:ty>, $setup:expr) => {
-        Cell::new($name, contenders!($workload, $setup, $item:
-            Ours, Crossbeam, Kanal, Crossfire, Flume))
-    };
+#[derive(Clone, Copy, PartialEq)]
+enum Program {
+    Worker,
+    Frames,
+    Len,
+    Clone,
+    Log,
 }
 
 pub fn family() -> Family {
-    let fan_in = |senders| Shape::new(senders, 1, Some(1024));
-    let mut cells = Vec::from([Some(1), Some(128), None].map(once_cell));
-    cells.extend([1, 4].map(|n| cell!(n, worker<u64>, fan_in(n)).under("worker")));
-    cells.extend([
-        cell!("frames/300", frame_loop<u64>, (Shape::pair(Some(64)), 300)).with_count(100),
-        cell!("len", len_per_send<u64>, fan_in(1)),
-    ]);
-    cells.extend([1, 4].map(|n| cell!(n, clone_per_send<u64>, fan_in(n)).under("clone")));
-    cells.push(cell!("log/4", log_lines<String>, fan_in(4)));
-    cells.extend([25, 200].map(receiver_cpu_cell));
-    cells.push(crowd_cpu_cell());
+    let programs = [
+        (Program::Worker, 1, 1024),
+        (Program::Worker, 4, 1024),
+        (Program::Frames, 300, 64),
+        (Program::Len, 1, 1024),
+        (Program::Clone, 1, 1024),
+        (Program::Clone, 4, 1024),
+        (Program::Log, 4, 1024),
+    ];
+    let work = Duration::ZERO;
+    let cells =
+        programs.map(|(program, size, capacity)| cell(program, capacity, Plan { size, work }));
     Family {
         name: "thread-programs",
-        legend: "Nanoseconds per message (CPU time in brackets). `once` creates a channel of that \
-                 capacity, passes one message and drops it. A `worker` answers that many clients, \
-                 on a channel made for each request. `frames` polls that many nearly empty \
-                 channels, and counts each poll as a message. `len` reads the length after each \
-                 send. In `clone` that many threads clone the sender for each send, and in `log` \
-                 they format lines for one writer. `receiver-cpu` is the receiver's CPU time at \
-                 that gap between messages, and `crowd-cpu` is that of the whole process.",
-        targets: vec![Target::AHEAD],
-        cells: cells.into_iter().map(Cell::with_every_peer).collect(),
+        title: "Programs on threads",
+        legend: "Nanoseconds per message (CPU time in brackets), by program, size, capacity and \
+                 work per message. A `worker` answers that many clients, on a channel made for \
+                 each request. `frames` polls that many nearly empty channels, and counts each \
+                 poll as a message. In the others that many threads send: `len` reads the length \
+                 after each send, `clone` clones the sender for each, and `log` formats lines for \
+                 one writer.",
+        targets: vec![TARGET],
+        cells: cells.into(),
     }
 }
 
-pub fn once_cell(capacity: Capacity) -> Cell {
-    let shape = Shape::pair(capacity);
-    let contenders =
-        contenders!(once, shape, u64: Ours, Crossbeam, Kanal, Crossfire, CrossfireList, Flume);
-    Cell::new(shape.capacity_name(), contenders).under("once")
+/// A gain that comes from fitting the library to the cells of [`family`] does not show here.
+pub fn held_out(seed: u64) -> Family {
+    let programs = [
+        (Program::Worker, 1..=12, 4..=512),
+        (Program::Frames, 30..=2000, 4..=512),
+        (Program::Len, 1..=4, 32..=8192),
+        (Program::Clone, 1..=8, 32..=8192),
+        (Program::Log, 2..=12, 32..=8192),
+    ];
+    let rng = &mut Rng::with_seed(seed);
+    let cells = programs.map(|(program, size, capacity)| {
+        let (size, work) = (draw::size(rng, size), draw::work(rng));
+        cell(program, draw::size(rng, capacity), Plan { size, work })
+    });
+    Family {
+        name: "held-out-threads",
+        title: "Programs on threads, held out",
+        legend: "As `thread-programs`, with size, capacity and work drawn from the seed.",
+        targets: vec![TARGET],
+        cells: cells.into(),
+    }
 }
 
-fn receiver_cpu_cell(microseconds: u64) -> Cell {
-    let setup = (Shape::pair(Some(1024)), Duration::from_micros(microseconds));
-    cell!(format!("{microseconds}us"), receiver_cpu<u64>, setup)
-        .with_count(PACED_MICROSECONDS / microseconds)
-        .under("receiver-cpu")
-}
-
-fn crowd_cpu_cell() -> Cell {
-    let shape = Shape::new(500, 500, Some(1024));
-    cell!(shape, crowd_cpu<u64>, shape)
-        .with_count(2000 * shape.senders as u64)
-        .with_most_rounds(3)
-        .under("crowd-cpu")
+fn cell(program: Program, capacity: usize, plan: Plan) -> Cell {
+    let shape = Shape::pair(Some(capacity));
+    macro_rules! every_library {
+        ($workload:ident<$item:ty>) => {
+            contenders!($workload, (shape, plan), $item: Ours, Crossbeam, Kanal, Crossfire, Flume)
+        };
+    }
+    let (name, contenders) = match program {
+        Program::Worker => ("worker", every_library!(worker<u64>)),
+        Program::Frames => ("frames", every_library!(frame_loop<u64>)),
+        Program::Len => ("len", every_library!(len_per_send<u64>)),
+        Program::Clone => ("clone", every_library!(clone_per_send<u64>)),
+        Program::Log => ("log", every_library!(log_lines<String>)),
+    };
+    let (size, work) = (plan.size, plan.work.as_nanos());
+    let mut cell = Cell::new(format!("{name}/{size}/{capacity}/{work}ns"), contenders);
+    cell.fixed_count = (program == Program::Frames).then_some(FRAME_EVENTS);
+    cell.with_every_peer()
 }

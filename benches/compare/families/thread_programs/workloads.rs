@@ -1,40 +1,40 @@
 //! The programs on threads, each written once for every library.
 
-use std::hint::{black_box, spin_loop};
+use std::hint::black_box;
 use std::io::{self, BufWriter, Write};
 use std::thread;
-use std::time::{Duration, Instant};
-
-use cpu_time::ThreadTime;
+use std::time::Duration;
 
 use crate::channels::replying::Replying;
 use crate::channels::{Channel, Gauged, Shape};
-use crate::families::blocking::{consumer, fill_and_drain, stream};
+use crate::families::blocking::consumer;
 use crate::families::shares;
+use crate::families::work::Work;
 use crate::harness::threads::{self, Job};
 use crate::harness::{Sample, Tally};
 
 /// Far longer than a frame, so that nearly every poll finds nothing.
 const EVENT_GAP: Duration = Duration::from_micros(100);
 
-pub fn once<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
-    let job = Box::new(move || {
-        let once = |_| fill_and_drain::<C>(&mut C::open(shape.capacity), 1, 1);
-        (0..count).map(once).sum()
-    });
-    threads::run(vec![job]).per_message(count)
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// The channels of a frame loop, and the sending threads of the other programs.
+    pub size: usize,
+    /// What is done for each message, beside sending and receiving it.
+    pub work: Duration,
 }
 
 /// Each client waits for the reply to one request before it makes the next.
-pub fn worker<C: Replying>(shape: Shape, count: u64) -> Sample {
+pub fn worker<C: Replying>((shape, plan): (Shape, Plan), count: u64) -> Sample {
+    let work = Work::lasting(plan.work);
     let (tx, mut requests) = C::Requests::open(shape.capacity);
     let mut jobs: Vec<Job> = vec![Box::new(move || {
         while let Some((id, reply)) = C::Requests::recv(&mut requests) {
-            C::send_reply(reply, id);
+            C::send_reply(reply, work.on(id));
         }
         Tally::default()
     })];
-    for ids in shares(count, shape.senders) {
+    for ids in shares(count, plan.size) {
         let tx = tx.clone();
         jobs.push(Box::new(move || {
             let mut tally = Tally::sent(ids.clone());
@@ -53,10 +53,8 @@ pub fn worker<C: Replying>(shape: Shape, count: u64) -> Sample {
 /// Drains every channel in each frame, until another thread's events have all arrived.
 ///
 /// The events set the length of the run, so the figure is the time per poll.
-pub fn frame_loop<C: Channel<Item = u64>>(
-    (shape, channels): (Shape, usize),
-    events: u64,
-) -> Sample {
+pub fn frame_loop<C: Channel<Item = u64>>((shape, plan): (Shape, Plan), events: u64) -> Sample {
+    let (channels, work) = (plan.size, Work::lasting(plan.work));
     let (senders, mut receivers): (Vec<_>, Vec<_>) =
         (0..channels).map(|_| C::open(shape.capacity)).unzip();
     // These are clones, so that no channel closes while it is being polled.
@@ -74,7 +72,7 @@ pub fn frame_loop<C: Channel<Item = u64>>(
         while arrived < events {
             for rx in &mut receivers {
                 while let Some(id) = C::try_recv(rx) {
-                    tally.receive(id);
+                    tally.receive(work.on(id));
                     arrived += 1;
                 }
             }
@@ -87,22 +85,22 @@ pub fn frame_loop<C: Channel<Item = u64>>(
 }
 
 /// As a program does that reports the depth of its queue to a gauge.
-pub fn len_per_send<C: Gauged<Item = u64>>(shape: Shape, count: u64) -> Sample {
-    fan_in::<C>(shape, count, consumer::<C>, |tx, id| {
+pub fn len_per_send<C: Gauged<Item = u64>>((shape, plan): (Shape, Plan), count: u64) -> Sample {
+    fan_in::<C>((shape, plan), count, consumer::<C>, |tx, id| {
         C::send(tx, id);
         black_box(C::len(tx));
     })
 }
 
 /// As a program does that gives each job or callback a sender of its own.
-pub fn clone_per_send<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
-    fan_in::<C>(shape, count, consumer::<C>, |tx, id| {
+pub fn clone_per_send<C: Channel<Item = u64>>((shape, plan): (Shape, Plan), count: u64) -> Sample {
+    fan_in::<C>((shape, plan), count, consumer::<C>, |tx, id| {
         C::send(&tx.clone(), id)
     })
 }
 
-pub fn log_lines<C: Channel<Item = String>>(shape: Shape, count: u64) -> Sample {
-    fan_in::<C>(shape, count, log_writer::<C>, |tx, id| {
+pub fn log_lines<C: Channel<Item = String>>((shape, plan): (Shape, Plan), count: u64) -> Sample {
+    fan_in::<C>((shape, plan), count, log_writer::<C>, |tx, id| {
         let (item, micros) = (id % 1000, id % 977);
         C::send(
             tx,
@@ -129,51 +127,21 @@ fn log_writer<C: Channel<Item = String>>(mut rx: C::Rx) -> Job<'static> {
 
 /// Runs the receiver against threads that each call `send` on their share of the message numbers.
 fn fan_in<C: Channel>(
-    shape: Shape,
+    (shape, plan): (Shape, Plan),
     count: u64,
     receiver: fn(C::Rx) -> Job<'static>,
     send: impl Fn(&C::Tx, u64) + Copy + Send,
 ) -> Sample {
-    let (senders, receivers) = C::handles(shape);
+    let work = Work::lasting(plan.work);
+    let (senders, receivers) = C::handles(Shape::new(plan.size, 1, shape.capacity));
     let mut jobs: Vec<Job> = receivers.into_iter().map(receiver).collect();
-    for (tx, ids) in senders.into_iter().zip(shares(count, shape.senders)) {
+    for (tx, ids) in senders.into_iter().zip(shares(count, plan.size)) {
         jobs.push(Box::new(move || {
             // Moves the handle out of the box, which may share a cache line with the channel.
             let tx = black_box(tx);
-            ids.clone().for_each(|id| send(&tx, id));
+            ids.clone().for_each(|id| send(&tx, work.on(id)));
             Tally::sent(ids)
         }));
     }
     threads::run(jobs).per_message(count)
-}
-
-/// What a receiver burns in waiting for messages that come at a moderate rate.
-pub fn receiver_cpu<C: Channel<Item = u64>>((shape, gap): (Shape, Duration), count: u64) -> Sample {
-    let (tx, rx) = C::open(shape.capacity);
-    let sender = Box::new(move || {
-        for id in 0..count {
-            // A sleep would overshoot gaps as short as these.
-            let due = Instant::now() + gap;
-            while Instant::now() < due {
-                spin_loop();
-            }
-            C::send(&tx, id);
-        }
-        Tally::sent(0..count)
-    });
-    let mut cpu = Duration::ZERO;
-    let receiver = Box::new(|| {
-        let start = ThreadTime::now();
-        let tally = consumer::<C>(rx)();
-        cpu = start.elapsed();
-        tally
-    });
-    let span = threads::run(vec![sender, receiver]);
-    Sample::new(cpu.as_nanos() as f64 / count as f64, span.wall)
-}
-
-/// What a stream burns when its threads far outnumber the cores.
-pub fn crowd_cpu<C: Channel<Item = u64>>(shape: Shape, count: u64) -> Sample {
-    let sample = stream::<C>(shape, count);
-    Sample::new(sample.cpu.expect("a stream reports CPU time"), sample.wall)
 }
