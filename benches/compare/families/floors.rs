@@ -2,15 +2,17 @@
 
 use std::future::poll_fn;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 use std::thread;
 
 use super::tasks::{self, Scheduler, Task};
 use crate::harness::threads::{self, Job};
 use crate::harness::{Contender, Role, Sample, Tally, cores};
+use crate::payload::Payload;
 
 pub const TASK_SWITCHES: &str = "task switches";
+pub const ALLOCATOR: &str = "allocator";
 
 /// A count of turns, on a cache line of its own.
 #[derive(Default)]
@@ -93,4 +95,58 @@ pub fn task_switches(scheduler: Scheduler) -> Contender {
         };
         tasks::run(scheduler, vec![task(0), task(1)], Vec::new()).per_message(TRIPS)
     })
+}
+
+/// Strings made on one thread and freed on another, with next to nothing spent on moving them.
+///
+/// Some allocators are faster when the two threads take turns, and others when they overlap, so
+/// this tries both and reports the better.
+pub fn allocator() -> Contender {
+    Contender::new(ALLOCATOR, Role::Floor, |_| {
+        let [in_turn, overlapping] = [1, 4].map(pass_strings);
+        Sample::new(
+            in_turn.figure.min(overlapping.figure),
+            in_turn.wall + overlapping.wall,
+        )
+    })
+}
+
+/// Passes whole batches through a ring of this many slots.
+fn pass_strings(slots: usize) -> Sample {
+    const UNDER_WAY: usize = 1024;
+    const LAPS: u64 = 100;
+
+    let size = UNDER_WAY / slots;
+    let slot = |_| {
+        (
+            Turn::default(),
+            Mutex::new(Vec::<String>::with_capacity(size)),
+        )
+    };
+    let ring: Vec<_> = (0..slots).map(slot).collect();
+    let take_turns = |parity, visit: &mut dyn FnMut(&mut Vec<String>)| {
+        for turn in (0..LAPS).map(|lap| 2 * lap + parity) {
+            for (line, batch) in &ring {
+                line.spin_until(turn);
+                visit(&mut batch.lock().expect("a panic ends the process"));
+                line.set(turn + 1);
+            }
+        }
+    };
+    let producer = Box::new(|| {
+        let mut sent = 0;
+        take_turns(0, &mut |batch| {
+            batch.extend((sent..sent + size as u64).map(<String as Payload>::new));
+            sent += size as u64;
+        });
+        Tally::sent(0..sent)
+    });
+    let consumer = Box::new(|| {
+        let mut tally = Tally::default();
+        take_turns(1, &mut |batch| {
+            batch.drain(..).for_each(|value| tally.receive(value.id()));
+        });
+        tally
+    });
+    threads::run(vec![producer, consumer]).per_message(LAPS * UNDER_WAY as u64)
 }

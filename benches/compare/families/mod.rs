@@ -57,6 +57,7 @@ pub fn all(seed: u64) -> Vec<Family> {
         tasks::hand_offs(),
         variety::random(seed),
         variety::payloads(),
+        variety::mimalloc(),
         pinned::family(),
         tasks::with_threads(),
         latency::round_trip(),

@@ -3,28 +3,50 @@
 use fastrand::Rng;
 
 use super::blocking::{self, stream};
-use super::draw;
 use super::tasks::{self, Scheduler, task_stream};
+use super::{draw, floors};
 use crate::channels::{Shape, contenders};
-use crate::harness::{Cell, Family, Target};
+use crate::harness::{Cell, Contender, Family, Rival, Target};
 use crate::payload::{Block, Payload};
 
 const RANDOM_CELLS: usize = 20;
+const STRING_FLOOR: Target = Target::against(Rival::Named(floors::ALLOCATOR));
 
 pub fn payloads() -> Family {
-    let mut cells = payload_cells::<String>();
-    cells.extend(payload_cells::<Block>());
+    let mut cells = string_cells();
+    cells.extend(payload_cells::<Block>(|_| None));
     Family {
         name: "payloads",
         title: "`String` and 256-byte values",
         legend: "Nanoseconds per message (CPU time in brackets). A `string` is allocated by its \
-                 sender and freed by its receiver.",
-        targets: vec![Target::BEST_PEER.mean(1.5)],
+                 sender and freed by its receiver, with the system's allocator. `allocator` is \
+                 the cost of that alone.",
+        targets: vec![Target::BEST_PEER.mean(1.5), STRING_FLOOR],
         cells,
     }
 }
 
-fn payload_cells<T: Payload>() -> Vec<Cell> {
+pub fn mimalloc() -> Family {
+    let mut cells = string_cells();
+    cells.iter_mut().for_each(|cell| cell.mimalloc = true);
+    Family {
+        name: "mimalloc",
+        title: "`String` with mimalloc",
+        legend: "The `string` cells of `payloads`, with mimalloc as every contender's allocator.",
+        targets: vec![Target::BEST_PEER, STRING_FLOOR],
+        cells,
+    }
+}
+
+fn string_cells() -> Vec<Cell> {
+    // The floor stands for one thread that streams to another through a long buffer.
+    payload_cells::<String>(|shape| {
+        let is_pair = !shape.sequential && (shape.senders, shape.receivers) == (1, 1);
+        (is_pair && shape.capacity.is_none_or(|capacity| capacity > 1)).then(floors::allocator)
+    })
+}
+
+fn payload_cells<T: Payload>(floor: fn(Shape) -> Option<Contender>) -> Vec<Cell> {
     let threads = [
         Shape::seq(Some(1024)),
         Shape::pair(Some(0)),
@@ -36,7 +58,11 @@ fn payload_cells<T: Payload>() -> Vec<Cell> {
         Shape::new(4, 4, Some(16)),
     ];
     let tasks = [Shape::pair(Some(128)), Shape::new(4, 4, Some(128))];
-    let threads = threads.map(thread_cell::<T>).into_iter();
+    let threads = threads.into_iter().map(|shape| {
+        let mut cell = thread_cell::<T>(shape);
+        cell.contenders.extend(floor(shape));
+        cell
+    });
     threads.chain(tasks.map(task_cell::<T>)).collect()
 }
 

@@ -1,12 +1,15 @@
-//! The system allocator, with counters that are off outside [`watch`].
+//! The global allocator, with counters that are off outside [`watch`].
 //!
-//! A timed run pays one load of a flag that nobody writes.
+//! A timed run pays only for loads from a cache line that nobody writes.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+
+use super::heap::Heap;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting {
+    heap: Heap::new(),
     on: AtomicBool::new(false),
     allocations: AtomicIsize::new(0),
     live: AtomicIsize::new(0),
@@ -16,6 +19,7 @@ static ALLOCATOR: Counting = Counting {
 /// Aligned so that no busy static shares the flag's cache line.
 #[repr(align(128))]
 struct Counting {
+    heap: Heap,
     on: AtomicBool,
     allocations: AtomicIsize,
     live: AtomicIsize,
@@ -34,30 +38,30 @@ impl Counting {
     }
 }
 
-// SAFETY: every call goes to `System` unchanged, and counting neither allocates nor unwinds.
+// SAFETY: every call goes to the heap unchanged, and counting neither allocates nor unwinds.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         self.record(0, layout.size());
         // SAFETY: the caller upholds the same contract.
-        unsafe { System.alloc(layout) }
+        unsafe { self.heap.alloc(layout) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         self.record(0, layout.size());
         // SAFETY: the caller upholds the same contract.
-        unsafe { System.alloc_zeroed(layout) }
+        unsafe { self.heap.alloc_zeroed(layout) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         self.record(layout.size(), size);
-        // SAFETY: the caller upholds the same contract, and `block` came from `System`.
-        unsafe { System.realloc(block, layout, size) }
+        // SAFETY: the caller upholds the same contract, and `block` came from the heap.
+        unsafe { self.heap.realloc(block, layout, size) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         self.record(layout.size(), 0);
-        // SAFETY: the caller upholds the same contract, and `block` came from `System`.
-        unsafe { System.dealloc(block, layout) }
+        // SAFETY: the caller upholds the same contract, and `block` came from the heap.
+        unsafe { self.heap.dealloc(block, layout) }
     }
 }
 

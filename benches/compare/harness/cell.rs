@@ -63,6 +63,8 @@ pub struct Cell {
     pub limit: Option<f64>,
     /// Whether the whole process is confined to one core.
     pub pinned: bool,
+    /// Whether the process allocates with mimalloc, in place of the system's allocator.
+    pub mimalloc: bool,
     /// Whether any of its peers may be the best, so that `--quick` must keep them all.
     pub needs_every_peer: bool,
     /// Caps the rounds of a cell whose runs are long.
@@ -77,6 +79,7 @@ impl Cell {
             fixed_count: None,
             limit: None,
             pinned: false,
+            mimalloc: false,
             needs_every_peer: false,
             most_rounds: usize::MAX,
         }

@@ -2,6 +2,7 @@
 
 pub mod allocator;
 mod cell;
+mod heap;
 pub mod race;
 mod tally;
 pub mod threads;

@@ -89,7 +89,7 @@ pub fn run<'a>(family: &Family, cell: &'a Cell, options: &Options) -> Result<Rac
     };
     // Each failure takes one contender out, and the others start again in a new process.
     while race.skipped.is_none() {
-        let mut worker = Worker::spawn(&family.path_of(cell), options.seed)?;
+        let mut worker = Worker::spawn(family, cell, options.seed)?;
         match race.attempt(&mut worker, &family.targets, options) {
             Ok(()) => break,
             Err(Failed) => race.lanes.iter_mut().for_each(|lane| lane.samples.clear()),

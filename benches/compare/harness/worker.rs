@@ -12,7 +12,8 @@ use std::{env, panic, thread};
 
 use anyhow::{Context, Result};
 
-use super::{Cell, Sample};
+use super::heap::MIMALLOC_VARIABLE;
+use super::{Cell, Family, Sample};
 
 /// Seconds after which a run counts as hung.
 const PATIENCE: usize = 10;
@@ -24,9 +25,17 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn spawn(path: &str, seed: u64) -> Result<Self> {
+    pub fn spawn(family: &Family, cell: &Cell, seed: u64) -> Result<Self> {
+        let mimalloc = MIMALLOC_VARIABLE.to_str()?;
         let mut process = Command::new(env::current_exe()?)
-            .args(["--worker", path, "--seed", &seed.to_string()])
+            .args([
+                "--worker",
+                &family.path_of(cell),
+                "--seed",
+                &seed.to_string(),
+            ])
+            .env_remove(mimalloc)
+            .envs(cell.mimalloc.then_some((mimalloc, "1")))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -102,8 +111,13 @@ pub fn serve(cell: &Cell) -> Result<()> {
 
 /// Why this machine cannot run the cell, if it cannot.
 pub fn obstacle(cell: &Cell) -> Option<&'static str> {
-    (cell.pinned && !cfg!(target_os = "linux"))
-        .then_some("it needs Linux, where new threads inherit the core of a pinned one")
+    if cfg!(target_os = "linux") {
+        None
+    } else if cell.pinned {
+        Some("it needs Linux, where new threads inherit the core of a pinned one")
+    } else {
+        cell.mimalloc.then_some("mimalloc is built only on Linux")
+    }
 }
 
 fn pin_to_one_core() -> Result<()> {
