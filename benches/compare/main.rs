@@ -3,7 +3,7 @@
 //! - `channels` puts every library behind the same traits.
 //! - `families` holds the workloads, and lists the cells and targets of each table.
 //! - `harness` runs a cell in a process of its own and pairs the rounds.
-//! - `report` turns the results into Markdown and a chart.
+//! - `report` turns the results into Markdown, a chart and a data file.
 
 mod channels;
 mod families;
@@ -11,6 +11,8 @@ mod harness;
 mod options;
 mod payload;
 mod report;
+
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
@@ -78,6 +80,7 @@ fn compare(options: &Options) -> Result<()> {
     let conditions = report::conditions(options);
     println!("{conditions}");
 
+    let start = Instant::now();
     let mut tables = Vec::new();
     let mut started = 0;
     for family in &families {
@@ -93,8 +96,10 @@ fn compare(options: &Options) -> Result<()> {
         tables.push(table);
     }
     if tables.len() > 1 {
-        println!("{}", report::summary(&tables));
+        println!("### Summary\n\n{}", report::summary::of(&tables));
     }
+    let duration = format!("The run took {} s.\n", start.elapsed().as_secs());
+    print!("{duration}");
 
     let mut rows = tables.iter().flat_map(|table| &table.rows);
     ensure!(
@@ -102,7 +107,7 @@ fn compare(options: &Options) -> Result<()> {
         "anychan failed in a cell; see the notes under the tables"
     );
     if options.save {
-        report::save(&conditions, &tables)?;
+        report::save(&(conditions + &duration), &tables)?;
     }
     Ok(())
 }

@@ -14,8 +14,8 @@ Runs the cells whose `family/cell/` contains a FILTER, or all of them.
   --quick      3 short rounds, against the strongest peers only
   --peers A,B  against these peers only, or against `none`
   --rounds N   exactly N rounds
-  --seed N     draws the same random cells as an earlier run
-  --save       also writes docs/performance.md and docs/performance.svg
+  --seed N     draws the same random and held-out cells as an earlier run
+  --save       also writes docs/performance.{md,svg,csv}
   --list       names the cells and runs nothing
 ";
 
@@ -69,7 +69,7 @@ impl Options {
             Some(0) => bail!("`--rounds` must be at least 1"),
             Some(rounds) => (rounds, rounds),
             None if quick => (3, 3),
-            None => (9, 31),
+            None => (7, 21),
         };
         let peers = args.opt_value_from_str("--peers")?;
         let peers = peers.map(|names: String| names.split(',').map(String::from).collect());

@@ -35,6 +35,10 @@ impl Lane<'_> {
         quantile(self.samples.iter().filter_map(|sample| sample.cpu), 0.5)
     }
 
+    pub fn rounds(&self) -> usize {
+        self.samples.len()
+    }
+
     /// Does one run. If it was far from taking `goal`, the next one gets another count.
     fn run(&mut self, worker: &mut Worker, goal: Option<Duration>) -> Result<Sample, Failed> {
         let sample = worker.run(self.index, self.count).map_err(|failure| {
@@ -109,7 +113,7 @@ impl<'a> Race<'a> {
     }
 
     pub fn rounds(&self) -> usize {
-        self.ours().samples.len()
+        self.ours().rounds()
     }
 
     /// The best peer is the one with the best median, of those that ran every round.
@@ -117,7 +121,7 @@ impl<'a> Race<'a> {
         match rival {
             Rival::Named(name) => self.lanes.iter().find(|lane| lane.contender.name == name),
             Rival::BestPeer => (self.lanes.iter())
-                .filter(|l| l.contender.role == Role::Peer && l.samples.len() >= self.rounds())
+                .filter(|l| l.contender.role == Role::Peer && l.rounds() >= self.rounds())
                 .filter_map(|lane| Some((lane, lane.figure()?)))
                 .min_by(|a, b| a.1.total_cmp(&b.1))
                 .map(|(lane, _)| lane),

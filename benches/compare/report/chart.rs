@@ -1,14 +1,15 @@
 //! Draws each family as a line of dots, one per cell, on a logarithmic axis of ratios.
 
 use super::Table;
+use crate::harness::Rival;
 
-const WIDTH: f64 = 860.0;
-const LEFT: f64 = 250.0;
+const WIDTH: f64 = 960.0;
+const LEFT: f64 = 390.0;
 const RIGHT: f64 = WIDTH - 80.0;
 const TOP: f64 = 56.0;
-const ROW_HEIGHT: f64 = 28.0;
+const ROW_HEIGHT: f64 = 24.0;
 /// The axis, in powers of two. Ratios beyond it are drawn at its ends.
-const OCTAVES: (i32, i32) = (-2, 5);
+const OCTAVES: (i32, i32) = (-3, 5);
 
 fn x_of(ratio: f64) -> f64 {
     let (low, high) = (f64::from(OCTAVES.0), f64::from(OCTAVES.1));
@@ -25,14 +26,14 @@ fn upright(x: f64, top: f64, bottom: f64, colour: &str, width: u8) -> String {
 
 pub fn draw(tables: &[Table]) -> String {
     let rows: Vec<_> = (tables.iter())
-        .flat_map(|table| (table.family.targets.iter()).map(move |target| (table, target.rival)))
-        .filter(|(table, rival)| !table.ratios(*rival).is_empty())
+        .filter_map(|table| Some((table, table.family.targets.first()?)))
+        .filter(|(table, target)| !table.ratios(target.rival).is_empty())
         .collect();
     let bottom = TOP + ROW_HEIGHT * rows.len() as f64;
     let height = bottom + 32.0;
 
-    let title =
-        "Rival ÷ anychan: right of 1× anychan is ahead. Dots are cells, bars geometric means.";
+    let title = "Rival ÷ anychan: right of 1× anychan is ahead. Dots are cells, black bars \
+                 geometric means, and green bars the means to reach.";
     let mut shapes = vec![
         format!(r#"<rect width="{WIDTH}" height="{height}" fill="white"/>"#),
         text(WIDTH / 2.0, 28.0, "middle", title),
@@ -43,15 +44,22 @@ pub fn draw(tables: &[Table]) -> String {
         shapes.push(upright(x, TOP, bottom, colour, 1));
         shapes.push(text(x, bottom + 18.0, "middle", &format!("{ratio}×")));
     }
-    for (row, (table, rival)) in rows.into_iter().enumerate() {
+    for (row, (table, target)) in rows.into_iter().enumerate() {
         let y = TOP + ROW_HEIGHT * (row as f64 + 0.5);
-        let label = format!("{}, against {rival}", table.family.name);
+        let (rival, title) = (target.rival, table.family.title.replace('`', ""));
+        let label = match rival {
+            Rival::BestPeer => title,
+            Rival::Named(name) => format!("{title}, against {name}"),
+        };
         shapes.push(text(LEFT - 14.0, y + 4.0, "end", &label));
         for (cell, ratio) in table.ratios(rival) {
             let (x, colour) = (x_of(ratio), if ratio < 1.0 { "#d55e00" } else { "#0072b2" });
             shapes.push(format!(
                 r#"<circle cx="{x}" cy="{y}" r="4" fill="{colour}" opacity="0.55"><title>{cell}: {ratio:.2}</title></circle>"#
             ));
+        }
+        if let Some(reach) = target.mean {
+            shapes.push(upright(x_of(reach), y - 10.0, y + 10.0, "#009e73", 3));
         }
         let mean = table.geometric_mean(rival);
         shapes.push(upright(x_of(mean), y - 10.0, y + 10.0, "black", 3));

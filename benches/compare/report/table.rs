@@ -1,9 +1,12 @@
-//! One family's results as Markdown, and the verdict on its targets.
+//! One family's results in full.
 
 use std::fmt::{self, Display};
+use std::slice;
 
+use super::markdown::{self, number};
+use super::summary;
 use crate::harness::race::{Lane, Race};
-use crate::harness::{Family, Rival, Role, Target};
+use crate::harness::{Family, Rival, Role};
 
 pub struct Table<'a> {
     pub family: &'a Family,
@@ -19,48 +22,7 @@ impl Table<'_> {
     }
 
     pub fn geometric_mean(&self, rival: Rival) -> f64 {
-        let ratios = self.ratios(rival);
-        let logarithms: f64 = ratios.iter().map(|(_, ratio)| ratio.ln()).sum();
-        (logarithms / ratios.len() as f64).exp()
-    }
-
-    /// The rows of the summary that concern this family.
-    fn verdicts(&self) -> Vec<Vec<String>> {
-        let ratios = self.family.targets.iter().map(|t| self.ratio_verdict(t));
-        ratios.chain([self.limit_verdict()]).flatten().collect()
-    }
-
-    fn ratio_verdict(&self, target: &Target) -> Option<Vec<String>> {
-        let ratios = self.ratios(target.rival);
-        let &(worst_cell, worst) = ratios.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
-        let mean = self.geometric_mean(target.rival);
-        let goals = [("mean", target.mean, mean), ("worst", target.worst, worst)];
-        let goals = goals.into_iter().filter_map(|(what, least, found)| {
-            let least = least?;
-            Some(format!("{what} ≥ {least:.2}: {}", verdict(found >= least)))
-        });
-        Some(vec![
-            self.family.title.into(),
-            format!("{} ÷ ours", target.rival),
-            format!("{mean:.2}"),
-            format!("{worst:.2} ({worst_cell})"),
-            goals.collect::<Vec<_>>().join("; "),
-        ])
-    }
-
-    fn limit_verdict(&self) -> Option<Vec<String>> {
-        let limited: Vec<_> = (self.rows.iter())
-            .filter_map(|row| Some((&row.cell.name, row.ours().figure()?, row.cell.limit?)))
-            .collect();
-        let (cell, figure, limit) =
-            (limited.into_iter()).max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))?;
-        Some(vec![
-            self.family.title.into(),
-            "ours".into(),
-            String::new(),
-            format!("{} ({cell})", number(figure)),
-            format!("worst ≤ {limit}: {}", verdict(figure <= limit)),
-        ])
+        geometric_mean(self.ratios(rival).into_iter().map(|(_, ratio)| ratio))
     }
 
     /// The contenders of all rows: ours first, the machine's limit last.
@@ -96,19 +58,20 @@ impl Table<'_> {
             line.push(row.rounds().to_string());
             line
         });
-        markdown([heading].into_iter().chain(rows).collect())
+        markdown::table([heading].into_iter().chain(rows).collect())
     }
 
-    fn notes(&self) -> String {
+    /// A list of the cells that were skipped and the contenders that failed.
+    pub fn notes(&self) -> String {
         let mut notes = String::new();
         for row in &self.rows {
-            let cell = &row.cell.name;
+            let cell = self.family.path_of(row.cell);
             if let Some(reason) = row.skipped {
-                notes += &format!("- {cell} was skipped: {reason}.\n");
+                notes += &format!("- `{cell}` was skipped: {reason}.\n");
             }
             for lane in &row.lanes {
                 if let Some(failure) = &lane.failure {
-                    notes += &format!("- {} failed in {cell}: {failure}.\n", lane.contender.name);
+                    notes += &format!("- {} failed in `{cell}`: {failure}.\n", lane.contender.name);
                 }
             }
         }
@@ -118,29 +81,19 @@ impl Table<'_> {
 
 impl Display for Table<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "### {}\n\n{}", self.family.name, self.family.legend)?;
-        let parts = [self.figures(), self.notes(), verdict_table(self.verdicts())];
-        let mut parts = parts.iter().filter(|part| !part.is_empty());
-        parts.try_for_each(|part| write!(f, "\n{part}"))
+        let (name, legend) = (self.family.name, self.family.legend);
+        let verdicts = summary::of(slice::from_ref(self));
+        write!(
+            f,
+            "### {name}\n\n{legend}\n\n{}\n{verdicts}",
+            self.figures()
+        )
     }
 }
 
-pub fn summary(tables: &[Table]) -> String {
-    let verdicts = tables.iter().flat_map(Table::verdicts).collect();
-    format!("### Summary\n\n{}", verdict_table(verdicts))
-}
-
-fn verdict_table(mut rows: Vec<Vec<String>>) -> String {
-    if rows.is_empty() {
-        return String::new();
-    }
-    let heading = ["family", "figure", "geometric mean", "worst cell", "target"];
-    rows.insert(0, heading.map(String::from).into());
-    markdown(rows)
-}
-
-fn verdict(met: bool) -> &'static str {
-    if met { "met" } else { "**missed**" }
+pub fn geometric_mean(values: impl Iterator<Item = f64>) -> f64 {
+    let logarithms: Vec<f64> = values.map(f64::ln).collect();
+    (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
 }
 
 fn entry(lane: Option<&Lane>) -> String {
@@ -158,27 +111,4 @@ fn ratio_entry(row: &Race, rival: Rival) -> Option<String> {
         Rival::BestPeer => format!("{ratio:.2} {}", row.rival(rival)?.contender.name),
         Rival::Named(_) => format!("{ratio:.2}"),
     })
-}
-
-fn number(value: f64) -> String {
-    let decimals = match value {
-        ..10.0 => 2,
-        10.0..100.0 => 1,
-        _ => 0,
-    };
-    format!("{value:.decimals$}")
-}
-
-/// Pads the columns, so that the table also reads well in a terminal. The first row is the heading.
-fn markdown(mut rows: Vec<Vec<String>>) -> String {
-    let widths: Vec<usize> = (0..rows[0].len())
-        .map(|column| (rows.iter()).fold(3, |width, row| row[column].chars().count().max(width)))
-        .collect();
-    rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
-    let line = |row: &Vec<String>| {
-        let entries = row.iter().zip(&widths);
-        let entries: String = entries.map(|(text, &n)| format!("| {text:n$} ")).collect();
-        entries + "|\n"
-    };
-    rows.iter().map(line).collect()
 }
