@@ -22,6 +22,9 @@ pub fn of(tables: &[Table]) -> String {
         }
     }
     let notes: String = tables.iter().map(Table::notes).collect();
+    if rows.len() == 1 {
+        return notes;
+    }
     let gap = if notes.is_empty() { "" } else { "\n" };
     markdown::table(rows) + gap + &notes
 }
