@@ -69,9 +69,11 @@
 //! | Feature | Default | Effect |
 //! |---|---|---|
 //! | `bridge` | on | The `bridge` module, to and from crossbeam-channel's receivers. |
+//! | `exec` | on | The `exec` module: named channels and task groups. |
 //! | `tokio` | on | Async calls spend tokio's cooperative budget, as tokio's own channels do. |
 //! | `futures` | off | `into_stream` and `into_sink`, and `FusedFuture` for the named futures. |
 #![deny(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 // In layers, each using only those before it.
 mod sync;
@@ -101,6 +103,10 @@ pub mod exec;
 #[doc = include_str!("../README.md")]
 struct Readme;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/migrating.md")]
+struct Migrating;
+
 #[cfg(all(test, anychan_loom))]
 mod models;
 
@@ -112,10 +118,12 @@ pub use error::{
     Cause, ChannelError, ErrorKind, RecvError, RecvTimeoutError, Refused, SendError,
     SendTimeoutError, SenderPanicked, TryRecvError, TrySendError,
 };
-pub use handle::WeakHandle;
+pub use handle::{Handle, WeakHandle};
 #[doc(hidden)]
 pub use select::support as __support;
-pub use select::{Select, SelectError, Selected};
+pub use select::{
+    AnySelectReceiver, AnySelectSender, Select, SelectError, SelectReceiver, SelectSender, Selected,
+};
 #[cfg(feature = "futures")]
 pub use stream::{RecvStream, ResultStream, SendSink};
 pub use typed::{

@@ -19,8 +19,7 @@ use crate::{AnyReceiver, AnySender, AnyValue, Cause, Receiver, Refused, SendErro
 /// that each value wakes every pending stream of its channel, and that none is set aside for a
 /// stream: it gets a value ahead of later waiters only if it is polled before they run.
 #[must_use = "streams do nothing unless polled"]
-#[expect(private_bounds, reason = "only this crate's receivers make streams")]
-pub struct RecvStream<R: Streamable> {
+pub struct RecvStream<R: Handle> {
     receiving: Receiving<Shared<R::Channel>>,
     has_ended: bool,
     receiver: R,
@@ -28,8 +27,7 @@ pub struct RecvStream<R: Streamable> {
 
 /// A [`RecvStream`] of results: the values, and then one error if the channel has a cause.
 #[must_use = "streams do nothing unless polled"]
-#[expect(private_bounds, reason = "only this crate's receivers make streams")]
-pub struct ResultStream<R: Streamable>(RecvStream<R>);
+pub struct ResultStream<R: Handle>(RecvStream<R>);
 
 /// A sender of type `S` as a [`Sink`]. It holds at most one value until flushed, and closing it
 /// drops that sender only.
@@ -39,17 +37,12 @@ pub struct ResultStream<R: Streamable>(RecvStream<R>);
 /// the sink is polled again, so an abandoned sink holds nobody up. Dropping the sink before then
 /// drops the value.
 #[must_use = "sinks do nothing unless polled"]
-#[expect(private_bounds, reason = "only this crate's senders make sinks")]
-pub struct SendSink<S: Streamable> {
+pub struct SendSink<S: Handle> {
     sending: Option<Sending<Shared<S::Channel>>>,
     channel: Shared<S::Channel>,
     /// `None` once closed.
     sender: Option<S>,
 }
-
-trait Streamable: Handle<Channel: crate::channel::Endpoint> + Unpin {}
-
-impl<H: Handle<Channel: crate::channel::Endpoint> + Unpin> Streamable for H {}
 
 macro_rules! stream {
     ($receiver:ident $(<$param:ident>)? yields $item:ty, keeps $kept:expr) => {
@@ -196,19 +189,19 @@ impl SendSink<AnySender> {
     }
 }
 
-impl<R: Streamable> fmt::Debug for RecvStream<R> {
+impl<R: Handle> fmt::Debug for RecvStream<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad("RecvStream { .. }")
     }
 }
 
-impl<R: Streamable> fmt::Debug for ResultStream<R> {
+impl<R: Handle> fmt::Debug for ResultStream<R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad("ResultStream { .. }")
     }
 }
 
-impl<S: Streamable> fmt::Debug for SendSink<S> {
+impl<S: Handle> fmt::Debug for SendSink<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad("SendSink { .. }")
     }

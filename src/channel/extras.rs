@@ -48,6 +48,7 @@ impl Notes {
         self.label.lock().clone()
     }
 
+    #[cfg(feature = "exec")]
     pub(crate) fn set_label(&self, label: Label) {
         let label = Arc::new(label);
         let _previous = self.label.lock().replace(label);
@@ -59,10 +60,12 @@ impl Notes {
         self.watchers.load(Ordering::Relaxed) > 0
     }
 
+    #[cfg(feature = "exec")]
     pub(crate) fn watch(&self) {
         self.watchers.fetch_add(1, Ordering::Relaxed);
     }
 
+    #[cfg(feature = "exec")]
     pub(crate) fn unwatch(&self) {
         self.watchers.fetch_sub(1, Ordering::Relaxed);
     }

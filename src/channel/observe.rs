@@ -6,7 +6,7 @@ use super::weights::fits;
 use super::{Flavour, Notes, RawChannel};
 use crate::sync::spin_loop;
 use crate::wait::Direction::{self, Recv, Send};
-use crate::wait::{ArmRef, Sleeper, Turn, current_member};
+use crate::wait::{ArmRef, Turn, current_member};
 
 /// What a channel has carried, and who is waiting on it.
 ///
@@ -203,7 +203,8 @@ impl RawChannel {
         }
     }
 
-    pub(crate) fn sleepers(&self) -> Vec<Sleeper> {
+    #[cfg(feature = "exec")]
+    pub(crate) fn sleepers(&self) -> Vec<crate::wait::Sleeper> {
         let mut sleepers = Vec::new();
         loop {
             let state = self.state.lock();

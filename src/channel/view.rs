@@ -115,6 +115,7 @@ impl<T> Channel<T> {
         NonNull::from(Box::leak(channel)).cast()
     }
 
+    #[cfg(feature = "exec")]
     pub(crate) fn weigh_fn(&self) -> Option<fn(&T) -> usize> {
         // SAFETY: `open_with` made the weigher for this channel's type.
         self.weights().map(|it| unsafe { it.weigher.typed() })

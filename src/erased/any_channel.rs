@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{AnyValue, ChannelHolder, ElementType};
+use super::{AnyValue, ElementType};
 use crate::channel::{
     Channel, Endpoint, Flavour, Notes, RawChannel, SharedValue, TryError, View, raw_channel,
 };
@@ -18,7 +18,8 @@ use crate::wait::{Direction, Place, Turn, Wait, WaitKey};
 pub(crate) trait AnyChannel: View + Send + Sync + 'static {
     fn element_type(&self) -> ElementType;
     /// A new channel of the same type, capacity and weighing, and preallocated if this one is.
-    fn reopen(&self) -> ChannelHolder;
+    #[cfg(feature = "exec")]
+    fn reopen(&self) -> super::ChannelHolder;
     fn send_any(&self, value: AnyValue, wait: &Wait) -> Result<(), Refused<AnyValue>>;
     fn recv_any(&self, wait: &Wait) -> Result<AnyValue, ChannelError>;
 
@@ -46,8 +47,9 @@ impl<T: Send + 'static> AnyChannel for Channel<T> {
         ElementType::with_origin::<T>(self.origin(None))
     }
 
-    fn reopen(&self) -> ChannelHolder {
-        let holder = ChannelHolder::open(self.limit(), self.weigh_fn(), self.origin(None));
+    #[cfg(feature = "exec")]
+    fn reopen(&self) -> super::ChannelHolder {
+        let holder = super::ChannelHolder::open(self.limit(), self.weigh_fn(), self.origin(None));
         if self.is_preallocated() {
             // Without the memory for all of it, the channel grows as any other does.
             let _ = holder.control().map(|channel| channel.preallocate());

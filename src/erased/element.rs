@@ -57,6 +57,7 @@ impl ElementType {
     }
 
     /// A holder of a new channel that is bounded by weight. `None` unless this is the type `T`.
+    #[cfg(feature = "exec")]
     pub(crate) fn bounded_by<T: Send + 'static>(
         self,
         limit: usize,

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{AnyChannel, ElementType, Erased};
 use crate::channel::{Half, Shared};
 use crate::error::ChannelError;
-use crate::handle::{Handle, common_methods};
+use crate::handle::{ChannelRef, Handle, common_methods};
 use crate::typed::{Receiver, Sender};
 
 /// The sending side of a channel of any type. Dropping the last sender closes the channel.
@@ -66,7 +66,9 @@ macro_rules! erased_half {
             }
         }
 
-        impl Handle for $erased {
+        impl Handle for $erased {}
+
+        impl ChannelRef for $erased {
             type Channel = dyn AnyChannel;
 
             fn share(&self) -> Option<Shared<dyn AnyChannel>> {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{AnyChannel, AnyReceiver, AnySender, ElementType, Erased};
 use crate::channel::{Channel, Shared};
 use crate::error::ChannelError;
-use crate::handle::{Handle, common_methods};
+use crate::handle::{ChannelRef, Handle, common_methods};
 use crate::typed::{Receiver, Sender};
 use crate::value::Origin;
 
@@ -195,7 +195,9 @@ macro_rules! holder_from {
 
 holder_from!(AnySender, &AnySender, AnyReceiver, &AnyReceiver);
 
-impl Handle for ChannelHolder {
+impl Handle for ChannelHolder {}
+
+impl ChannelRef for ChannelHolder {
     type Channel = dyn AnyChannel;
 
     fn share(&self) -> Option<Shared<dyn AnyChannel>> {

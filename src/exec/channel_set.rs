@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 use super::{BoxError, GroupError, Stopped};
 use crate::channel::{Closing, Control, Leftovers, Notes, Shared};
 use crate::erased::AnyChannel;
-use crate::handle::Handle;
+use crate::handle::ChannelRef;
 use crate::wait::ActorId;
 use crate::{Cause, ChannelHolder, ChannelId, SenderPanicked};
 

@@ -64,9 +64,11 @@ impl<'a> Survey<'a> {
                 survey.note(&sleeper, target.clone());
             }
             // A task that is awaited within another holds that one's waker.
-            if let Runner::Future(waker) = &task.runner
-                && let Some(outer) = waker.outer_address()
-            {
+            let outer = match &task.runner {
+                Runner::Future(waker) => waker.outer_address(),
+                Runner::Thread(_) => None,
+            };
+            if let Some(outer) = outer {
                 survey.note(
                     &Sleeper {
                         waker: outer,
@@ -178,25 +180,19 @@ impl Supervisor {
     /// Closes the channels that the last daemons sleep on, since no task is left to use them.
     pub(super) fn release_daemons(&self) {
         for task in self.tasks.all() {
-            if let Some(Sleep::Thread(blocked)) = Sleep::of(&task)
-                && !blocked.is_timed()
-            {
-                let channels = blocked
-                    .operations()
-                    .iter()
-                    .filter_map(|&(id, _)| self.channels.get(id));
-                for channel in channels {
-                    match (
-                        self.host.get().filter(|host| host.owns(channel.id())),
-                        &task.name,
-                    ) {
-                        // The enclosing group would take that close for the end of the data.
-                        (Some(_), Some(name)) => {
-                            let error = name.op.annotate(SharedChannel(channel.name.clone()));
-                            self.fail(Failure::outright(GroupError::new(error)));
-                        }
-                        _ => channel.close(),
-                    }
+            let blocked = match Sleep::of(&task) {
+                Some(Sleep::Thread(blocked)) if !blocked.is_timed() => blocked,
+                _ => continue,
+            };
+            let operations = blocked.operations().iter();
+            for channel in operations.filter_map(|&(id, _)| self.channels.get(id)) {
+                let is_hosts = self.host.get().is_some_and(|host| host.owns(channel.id()));
+                // The enclosing group would take that close for the end of the data.
+                if let Some(name) = task.name.as_ref().filter(|_| is_hosts) {
+                    let error = name.op.annotate(SharedChannel(channel.name.clone()));
+                    self.fail(Failure::outright(GroupError::new(error)));
+                } else {
+                    channel.close();
                 }
             }
         }

@@ -107,7 +107,9 @@ impl Wake for Escrow {
     fn wake(self: Arc<Self>) {
         let _ringing = self.ringing.lock();
         let (mut held, now) = (self.held.lock(), Instant::now());
-        let overdue: Vec<_> = held.senders.extract_if(|_, (_, due)| *due <= now).collect();
+        let senders = mem::take(&mut held.senders).into_iter();
+        let (overdue, others): (HashMap<_, _>, _) = senders.partition(|(_, (_, due))| *due <= now);
+        held.senders = others;
         let next = held.senders.values().map(|&(_, due)| due).min();
         held.alarm = next.map(|due| Alarm::set(due.max(now + SLACK), &self.clone().into()));
         drop(held);

@@ -4,11 +4,18 @@ mod weak;
 
 pub use weak::WeakHandle;
 
-use crate::channel::{Control, Shared};
+use crate::channel::{Endpoint, Shared};
 
 /// A sender, a receiver or a holder, typed or erased.
-pub(crate) trait Handle: Sized {
-    type Channel: Control + ?Sized;
+///
+/// It is sealed: only this crate's handles implement it.
+#[expect(private_bounds, reason = "this seals the trait")]
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an anychan sender, receiver or holder")]
+pub trait Handle: ChannelRef + Unpin {}
+
+/// How a [`Handle`] reaches its channel.
+pub(crate) trait ChannelRef: Sized {
+    type Channel: Endpoint + ?Sized;
 
     /// `None` for an uninitialised holder.
     fn share(&self) -> Option<Shared<Self::Channel>>;

@@ -22,10 +22,8 @@ use crate::wait::ChannelId;
 /// assert!(weak.upgrade().is_none());
 /// assert_eq!(weak.stats().sent, 1);
 /// ```
-#[expect(private_bounds, reason = "only this crate's handles have weak forms")]
 pub struct WeakHandle<H: Handle>(Option<Shared<H::Channel>>);
 
-#[expect(private_bounds, reason = "as above")]
 impl<H: Handle> WeakHandle<H> {
     pub(crate) fn new(handle: &H) -> Self {
         Self(handle.share())

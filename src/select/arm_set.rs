@@ -30,6 +30,11 @@ pub(super) trait ListArm<T>: Arm + Send {
     /// The value that it received, or `None` if it sent one.
     fn result(&mut self) -> Result<Option<T>, TryError>;
 
+    /// This and the next stand in for trait upcasting, which the oldest supported Rust lacks.
+    fn as_arm(&self) -> &dyn Arm;
+
+    fn as_arm_mut(&mut self) -> &mut dyn Arm;
+
     /// For a send arm, whether it has a value.
     fn has_value(&self) -> Option<Arc<AtomicBool>> {
         None
@@ -39,12 +44,28 @@ pub(super) trait ListArm<T>: Arm + Send {
 impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> ListArm<T>
     for Call<H, Option<T>, false>
 {
+    fn as_arm(&self) -> &dyn Arm {
+        self
+    }
+
+    fn as_arm_mut(&mut self) -> &mut dyn Arm {
+        self
+    }
+
     fn result(&mut self) -> Result<Option<T>, TryError> {
         self.received().map(Some)
     }
 }
 
 impl<T: Send, H: Deref<Target: Endpoint<Value = T>> + Send> ListArm<T> for SendCall<H, Share<T>> {
+    fn as_arm(&self) -> &dyn Arm {
+        self
+    }
+
+    fn as_arm_mut(&mut self) -> &mut dyn Arm {
+        self
+    }
+
     fn result(&mut self) -> Result<Option<T>, TryError> {
         self.outcome().map(|()| None)
     }
@@ -94,11 +115,11 @@ impl<T> Arms for ArmSet<'_, T> {
     }
 
     fn arm(&self, key: usize) -> Option<&dyn Arm> {
-        Some(&*self.entries.get(key)?.arm)
+        Some(self.entries.get(key)?.arm.as_arm())
     }
 
     fn arm_mut(&mut self, key: usize) -> Option<&mut dyn Arm> {
-        Some(&mut *self.entries.get_mut(key)?.arm)
+        Some(self.entries.get_mut(key)?.arm.as_arm_mut())
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::arm_set::{ArmSet, ListArm, Round};
 use super::choice::Choice;
-use super::operand::{AnyOperand, Operand};
+use super::operand::{AnySelectReceiver, AnySelectSender, SelectReceiver, SelectSender};
 use super::outcome::{SelectError, Selected};
 use crate::channel::{Endpoint, RecvCall, SendCall, Share, SharedValue};
 use crate::wait::{Kind, Operation, Polled, Wait, block_on};
@@ -20,7 +20,8 @@ use crate::{AnyValue, ChannelError, ElementType, Refused};
 ///
 /// It chooses as [`select!`](crate::select) does. Values are of one type `T`; a
 /// `Select<AnyValue>`, the default, mixes channels of any types through its `_any` calls. Every
-/// call that adds an arm takes a typed handle, a holder or an erased half, and checks its type.
+/// call that adds an arm takes a typed handle, a holder or an erased half, or anything that
+/// dereferences to one, such as an `Arc` or a lock guard. It checks the element type.
 ///
 /// Arms are numbered from zero as they are added, and a number is never used again. An arm keeps
 /// its own sender or receiver, which holds the channel open, until it is removed.
@@ -67,7 +68,6 @@ struct Check<T> {
     admit: fn(ElementType, &T) -> Result<(), ChannelError>,
 }
 
-#[expect(private_bounds, reason = "only this crate's handles are operands")]
 impl<'a, T: Send + 'a> Select<'a, T> {
     /// A select with no arms.
     pub fn new() -> Self {
@@ -81,12 +81,12 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     }
 
     /// Adds an arm that receives from a channel of `T`, and returns its number.
-    pub fn recv(&mut self, receiver: &impl Operand<T, false>) -> Result<usize, ChannelError> {
+    pub fn recv(&mut self, receiver: &impl SelectReceiver<T>) -> Result<usize, ChannelError> {
         Ok(self.add_receive_arm(receiver.half()?))
     }
 
     /// Adds an arm that sends `value` to a channel of `T`, and returns its number.
-    pub fn send(&mut self, sender: &impl Operand<T, true>, value: T) -> Result<usize, Refused<T>> {
+    pub fn send(&mut self, sender: &impl SelectSender<T>, value: T) -> Result<usize, Refused<T>> {
         match sender.half() {
             Ok(half) => {
                 let offer = self.add_offer(value, None);
@@ -116,7 +116,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     /// ```
     pub fn also_send(
         &mut self,
-        sender: &impl Operand<T, true>,
+        sender: &impl SelectSender<T>,
         arm: usize,
     ) -> Result<usize, ChannelError> {
         let offer = self.offer_of(arm)?;
@@ -305,17 +305,16 @@ impl<'a, T: Send + 'a> Select<'a, T> {
     }
 }
 
-#[expect(private_bounds, reason = "only this crate's handles are operands")]
 impl Select<'_, AnyValue> {
     /// As [`recv`](Self::recv), for a channel of any type.
-    pub fn recv_any(&mut self, receiver: &impl AnyOperand<false>) -> Result<usize, ChannelError> {
+    pub fn recv_any(&mut self, receiver: &impl AnySelectReceiver) -> Result<usize, ChannelError> {
         Ok(self.add_receive_arm(receiver.any_half()?))
     }
 
     /// As [`send`](Self::send), for a channel of the value's type.
     pub fn send_any(
         &mut self,
-        sender: &impl AnyOperand<true>,
+        sender: &impl AnySelectSender,
         value: AnyValue,
     ) -> Result<usize, Refused<AnyValue>> {
         match sender
@@ -333,7 +332,7 @@ impl Select<'_, AnyValue> {
     /// As [`also_send`](Self::also_send), for a channel of the type that `arm` sends.
     pub fn also_send_any(
         &mut self,
-        sender: &impl AnyOperand<true>,
+        sender: &impl AnySelectSender,
         arm: usize,
     ) -> Result<usize, ChannelError> {
         let (key, half) = (self.offer_of(arm)?, sender.any_half()?);

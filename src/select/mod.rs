@@ -10,4 +10,5 @@ mod outcome;
 pub mod support;
 
 pub use dynamic::Select;
+pub use operand::{AnySelectReceiver, AnySelectSender, SelectReceiver, SelectSender};
 pub use outcome::{SelectError, Selected};

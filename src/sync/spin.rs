@@ -57,7 +57,7 @@ impl SpinBudget {
         let count = |waits: &Cell<u32>| waits.replace(waits.get().wrapping_add(1));
         let misses = MISSES.with(count);
         let is_worth_trying =
-            |failures: u32| failures < TOLERATED_MISSES || failures.is_multiple_of(RETRY_INTERVAL);
+            |failures: u32| failures < TOLERATED_MISSES || failures % RETRY_INTERVAL == 0;
         let is_quiet = misses >= TOLERATED_MISSES && !is_worth_trying(SLEEPS.with(count));
         let should_sleep = is_quiet || misses % FORCED_SLEEPS[1] == FORCED_SLEEPS[0];
         Self {
@@ -167,8 +167,8 @@ impl SpinRecord {
             || ![0, thread_tag()].contains(&self.waker.load(Ordering::Relaxed)) && {
                 let waits = self.waits.load(Ordering::Relaxed).wrapping_add(1);
                 self.waits.store(waits, Ordering::Relaxed);
-                waits.is_multiple_of(FIRST_TRIAL)
-                    && (waits.is_power_of_two() || waits.is_multiple_of(LONGEST_TRIAL_INTERVAL))
+                waits % FIRST_TRIAL == 0
+                    && (waits.is_power_of_two() || waits % LONGEST_TRIAL_INTERVAL == 0)
             }
     }
 

@@ -84,7 +84,9 @@ macro_rules! typed_handle {
             }
         }
 
-        impl<T> $crate::handle::Handle for $handle<T> {
+        impl<T> $crate::Handle for $handle<T> {}
+
+        impl<T> $crate::handle::ChannelRef for $handle<T> {
             type Channel = Channel<T>;
 
             fn share(&self) -> Option<$crate::channel::Shared<Channel<T>>> {

@@ -1,6 +1,7 @@
 //! What a channel tells the task of an `exec` group that is running on this thread, if there is one.
 //!
 //! Nothing here is on the path of a value, and no channel needs it in order to work.
+#![cfg_attr(not(feature = "exec"), allow(dead_code))]
 
 use std::any::Any;
 use std::cell::Cell;

@@ -11,13 +11,18 @@ mod queue;
 mod selector;
 mod waiters;
 
+#[cfg(feature = "exec")]
 pub(crate) use alarm::Alarm;
 pub(crate) use blocking::{Wait, block_on};
-pub(crate) use member::{ActorId, Ending, LoopEnd, Member, act_as, current_actor, current_member};
+#[cfg(feature = "exec")]
+pub(crate) use member::{ActorId, Member, act_as};
+pub(crate) use member::{Ending, LoopEnd, current_actor, current_member};
 pub(crate) use operation::{Operation, Turn, earlier};
 pub(crate) use polling::{Polled, poll_budget, spend_budget};
 pub(crate) use probe::{ArmDirectory, Description};
 pub use probe::{Blocked, ChannelId, Direction, ThreadProbe};
 pub(crate) use queue::{Census, WaitKey};
 pub(crate) use selector::{ArmRef, Selector};
-pub(crate) use waiters::{Kind, Place, Sleeper, Waiter, Waiters, wake};
+#[cfg(feature = "exec")]
+pub(crate) use waiters::Sleeper;
+pub(crate) use waiters::{Kind, Place, Waiter, Waiters, wake};

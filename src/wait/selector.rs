@@ -127,6 +127,7 @@ impl ArmRef {
     }
 
     /// The addresses of the waker that the selector holds, if any, and of the selector.
+    #[cfg(feature = "exec")]
     pub(super) fn waker_and_selector(&self) -> Option<(usize, usize)> {
         let waker = self.selector.state.lock().waker.as_ref()?.data().addr();
         Some((waker, Arc::as_ptr(&self.selector).addr()))

@@ -47,6 +47,7 @@ pub(crate) struct Place {
 }
 
 /// A waiter that is asleep, for a deadlock report.
+#[cfg(feature = "exec")]
 pub(crate) struct Sleeper {
     /// The address of the task's waker.
     pub(crate) waker: usize,
@@ -196,6 +197,7 @@ impl Waiters {
     }
 
     /// How many are registered.
+    #[cfg(feature = "exec")]
     pub(crate) fn len(&self) -> usize {
         self.queues
             .iter()
@@ -203,6 +205,7 @@ impl Waiters {
             .sum()
     }
 
+    #[cfg(feature = "exec")]
     pub(crate) fn sleepers(&self) -> impl Iterator<Item = Sleeper> {
         let keys = self
             .queues

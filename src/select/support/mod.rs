@@ -11,7 +11,7 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::task::Poll;
 
-pub use self::case::{Case, DefaultCase, SendOperand};
+pub use self::case::{Case, DefaultCase, SendOperand, Slot};
 use super::choice::{Arms, Choice};
 use crate::channel::Arm;
 use crate::wait::{Kind, Polled, Turn, Wait, block_on};
