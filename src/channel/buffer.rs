@@ -25,6 +25,13 @@ pub(super) struct Counts {
 }
 
 impl Counts {
+    /// At least the length at the instant when `pushed` was read.
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        let popped = self.popped.get();
+        self.pushed.get().saturating_sub(popped) as usize
+    }
+
     /// Counts a value that went straight from a sender to a receiver.
     #[inline]
     pub(super) fn add_meeting(&self) {

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::buffer::Buffer;
-use super::{Control, Notes, RawChannel, Status, TryError};
+use super::{Control, Locked, Notes, RawChannel, Status, TryError};
 use crate::error::{Cause, ChannelError, SenderPanicked};
 use crate::queue::{Destructor, drop_all};
 use crate::wait::{
@@ -61,21 +61,22 @@ impl RawChannel {
         }
         // What the slot of an unbuffered channel holds belongs to the seated threads.
         let discards = leftovers == Leftovers::Discard && !self.status.is_rendezvous();
-        let discarded = discards.then(|| {
-            let values = state.buffer.clear(&self.counts);
-            self.status.discarded.add(values.len());
-            self.weights().inspect(|weights| weights.clear());
-            values
-        });
-        match state.waiters.are_all_awake() {
-            true => drop(state),
-            false => self.serve_and_unlock(state),
-        }
-        if let Some(values) = discarded {
-            self.weights().inspect(|it| it.release(values.len()));
-            values.discard(destructor);
+        if discards && !matches!(&state.buffer, Buffer::Inline(inline) if inline.len() == 0) {
+            self.discard_and_unlock(state, destructor);
+        } else if !state.waiters.are_all_awake() {
+            self.serve_and_unlock(state);
         }
         was_open
+    }
+
+    #[inline(never)]
+    fn discard_and_unlock(&self, mut state: Locked<'_>, destructor: Destructor) {
+        let values = state.buffer.clear(&self.counts);
+        self.status.discarded.add(values.len());
+        self.weights().inspect(|weights| weights.clear());
+        self.unlock(state);
+        self.weights().inspect(|it| it.release(values.len()));
+        values.discard(destructor);
     }
 
     /// Drops the values of a channel that nobody holds any more.

@@ -137,10 +137,7 @@ impl RawChannel {
     pub(super) fn approximate_len(&self) -> usize {
         match self.queue.get() {
             Some(queue) => queue.len(),
-            None => {
-                let popped = self.counts.popped.get();
-                self.counts.pushed.get().saturating_sub(popped) as usize
-            }
+            None => self.counts.len(),
         }
     }
 

@@ -60,6 +60,9 @@ impl RawChannel {
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
+        if self.looks_full() && place.key.is_none() {
+            return Err(TryError::NotReady);
+        }
         let mut state = self.state.lock();
         if let Some(producer) = state.buffer.allowed_producer() {
             if place.key.is_none() {
@@ -69,6 +72,14 @@ impl RawChannel {
             producer.allow_none();
         }
         self.send_locked(state, value.as_dyn(), place, turn)
+    }
+
+    /// A hint that spares a send the lock. It is not worth a look at the other end of a queue.
+    #[inline(always)]
+    fn looks_full(&self) -> bool {
+        self.queue.get().is_none()
+            && self.counts.len() >= self.status.capacity()
+            && self.status.is_open_buffer()
     }
 
     /// The usual case without an allowance: the caller's turn has come, and all waiters are plain.

@@ -224,6 +224,14 @@ impl Status {
     pub(super) fn publish(&self, waiters: &Waiters) {
         self.publish_queue(waiters, Direction::Send);
         self.publish_queue(waiters, Direction::Recv);
+        let had_observers = self.has_sleeping_observers(Direction::Send)
+            || self.has_sleeping_observers(Direction::Recv);
+        if had_observers || !waiters.are_plain() {
+            self.publish_observers(waiters);
+        }
+    }
+
+    fn publish_observers(&self, waiters: &Waiters) {
         let (before, after) = (self.sleeping_streams(), waiters.sleeping_streams());
         self.wait_times[Direction::Recv as usize].update(before, after as usize);
         self.sleeping_streams.store(after, Ordering::Release);

@@ -56,7 +56,7 @@ impl Inline {
     }
 
     /// Panics if every slot is taken.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, value: &mut (impl Source + ?Sized)) {
         assert!(self.len < self.slots);
         // SAFETY: the slot is vacant.

@@ -232,7 +232,7 @@ impl WaitQueue {
     }
 
     /// Counts the first sleeper as awake, and returns it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance<E>(&mut self, slab: &Slab<E>) -> Option<WaitKey> {
         let key = self.cursor?;
         self.cursor = slab.node(key).next;

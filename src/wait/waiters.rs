@@ -182,7 +182,7 @@ impl Waiters {
 
     #[inline]
     pub(crate) fn are_all_awake(&self) -> bool {
-        self.queues.iter().all(|queue| queue.census().asleep() == 0)
+        self.is_empty() || self.queues.iter().all(|queue| queue.census().asleep() == 0)
     }
 
     /// Whether a call of the other direction has anybody to wake.
