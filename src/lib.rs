@@ -25,44 +25,59 @@
 //!
 //! # Promises
 //!
-//! - Each value that a channel accepts reaches one receiver, is still buffered, or was discarded
-//!   by `abort`, by `force_send` or with the last receiver. A cancelled receive takes nothing.
+//! - No value is lost. A value that a channel has accepted reaches exactly one receiver, unless it is
+//!   discarded by `abort`, by `force_send`, or because the last receiver was dropped. A cancelled
+//!   receive takes nothing.
 //! - A send that fails gives its value back.
-//! - Calls are linearizable, as if one mutex guarded the channel, also beside the caller's atomics.
-//!   The exception is a `len` far from empty and from full, which may be an estimate while other
-//!   threads both send and receive.
-//! - Capacity is exact, and is a limit, not an allocation.
-//! - `try_` calls, `len` and the like are short: they never wait for a whole batch, another
-//!   thread's allocation or another channel.
-//! - Sending, receiving and closing depend on no global state, so a host and a `cdylib` plugin can
-//!   share a channel, if they are built together and use one allocator.
-//! - Outside [`exec`] and `bridge`, the only thread that the crate starts serves tasks that wait for
-//!   a timer or a deadline. It ends 10 ms after the last such wait, and a forked child starts its own.
+//! - Calls are linearizable: each takes effect at one instant, in the same order as your own `SeqCst`
+//!   atomics. The one exception is `len`, which may be an estimate if the channel is far from both
+//!   empty and full while other threads send and receive.
+//! - A channel never holds more than its capacity, and allocates only as it fills.
+//! - `try_` calls, `len` and the like return quickly. They never wait for a whole batch, for another
+//!   thread's allocation, or for another channel.
+//! - Sending, receiving and closing depend on no global state. So a host and a `cdylib` plugin can
+//!   share a channel, if they are built together and use the same allocator.
+//! - Apart from the `exec` and `bridge` modules, the crate starts only one thread, which wakes tasks
+//!   that wait for a timer or a deadline. It ends 10 ms after the last such wait.
 //!
-//! # Turns
+//! # Fairness
 //!
-//! Senders wait in one line and receivers in another, threads and tasks alike. Each line is served
-//! in order of arrival, and a future that is polled again keeps its place. Closing ends all turns.
+//! Waiting senders form one line and waiting receivers another, whether they are threads or tasks.
+//! Each line is served in order of arrival, and a future that is polled again keeps its place. When a
+//! waiter's turn comes, a value or a slot is set aside for it. Once the channel is closed, nothing is
+//! set aside any more.
 //!
-//! | Who | Its turn |
+//! | Caller | How it takes turns |
 //! |---|---|
-//! | A call that can wait | It may take a value or slot ahead of the line, but all such calls together do so at most 8 times before the line next empties. |
-//! | A `try_` call, `force_send`, a select with a plain `default`, or a call whose deadline has passed | It may always overtake. |
-//! | A waiting future that is kept but never polled again | It holds back one value or slot until it is dropped. At capacity 1, that can stop every call that waits. |
-//! | A stream, or `poll_recv` | It holds no turn, so it can be left unpolled. It gets a value ahead of later waiters only if it is polled before they run. |
-//! | An idle arm of a [`Select`] of more than eight arms | It holds no turn. If it wakes to find the value or slot gone, it joins the line, so it loses at most one round. |
-//! | A reservation | It waits in the senders' line. A handle whose `poll_reserve` is pending keeps its turn until it is polled again or dropped. |
-//! | A sink with a pending flush | Its value is in line, and may be delivered without another poll. |
+//! | A call that can wait | It may take what was set aside for a waiter. That happens at most 8 times in all, until the line is next empty. |
+//! | A `try_` call, `force_send`, a select with a plain `default`, or a call whose deadline has passed | It may always take what was set aside. |
+//! | A stream, or `poll_recv` | Nothing is set aside for it, so it can be left unpolled. It gets a value ahead of later waiters only if it is polled before they run. |
+//! | An idle arm of a [`Select`] of more than eight arms | Nothing is set aside for it. If it wakes to find the value or slot gone, it joins the line, so it misses at most one round. |
+//! | A reservation | It waits in the senders' line. A handle whose `poll_reserve` is pending keeps its place until it is polled again or dropped. |
+//! | A sink with a pending flush | Its value waits in the senders' line, and may be delivered without another poll. |
 //!
 //! # Async runtimes
 //!
 //! Async calls work on any executor. With the `tokio` feature, each call that completes in a tokio
-//! task spends its cooperative budget, and once that is spent even a ready call yields. Another
-//! executor's `block_on` inside such a task can use the budget up and hang: use the blocking calls
-//! there, or wrap the future in `tokio::task::coop::unconstrained`.
+//! task spends a unit of that task's cooperative budget. Once the budget is spent, even a call that is
+//! ready yields, which lets other tasks run.
 //!
-//! Anywhere else, a call that is ready is ready at its first poll, so a loop over a busy channel
-//! must yield by itself.
+//! On other executors, a call that is ready completes at its first poll. A loop over a channel that is
+//! always ready must therefore yield by itself.
+//!
+//! # Limits
+//!
+//! - A waiting future that is forgotten, or never polled again, keeps the one wake-up that it was
+//!   given, and with it one value or slot. At capacity 1 that can stop every call that waits, so drop
+//!   such a future.
+//! - Every pending stream of a channel is woken for each value. For many consumers, use `recv_async`.
+//! - A blocking call inside a tokio task can hang. The task that it waits for may be in the same
+//!   worker's LIFO slot, from which no other worker can take it. Use the async calls there.
+//! - Another executor's `block_on` inside a tokio task can use up that task's budget, and then hangs.
+//!   Wrap its future in `tokio::task::coop::unconstrained`.
+//! - Timers follow the real clock, even where tokio's is paused.
+//! - Timers, timeouts and blocking need a clock and threads, which `wasm32-unknown-unknown` lacks.
+//!   The `try_` calls and the async calls without a timer work there.
 //!
 //! # Features
 //!

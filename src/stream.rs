@@ -15,9 +15,12 @@ use crate::{AnyReceiver, AnySender, AnyValue, Cause, Receiver, Refused, SendErro
 /// A receiver of type `R` as a [`Stream`], which ends when the channel is closed and drained.
 ///
 /// # Cancel safety
-/// A dropped `next()` has taken nothing, and keeps no wake-up from another receiver. The price is
-/// that each value wakes every pending stream of its channel, and that none is set aside for a
-/// stream: it gets a value ahead of later waiters only if it is polled before they run.
+/// Dropping a `next()` future loses no value, and a stream that is no longer polled holds up no
+/// other receiver.
+///
+/// To make that possible, no value is ever set aside for a stream. Every pending stream of a
+/// channel is woken for each value, and a stream gets the value ahead of later waiters only if it
+/// is polled before they run.
 #[must_use = "streams do nothing unless polled"]
 pub struct RecvStream<R: Handle> {
     receiving: Receiving<Shared<R::Channel>>,
@@ -33,9 +36,9 @@ pub struct ResultStream<R: Handle>(RecvStream<R>);
 /// drops that sender only.
 ///
 /// # Cancel safety
-/// A dropped flush leaves the value in line. It is delivered when its turn comes, whether or not
-/// the sink is polled again, so an abandoned sink holds nobody up. Dropping the sink before then
-/// drops the value.
+/// If a flush is dropped, its value goes on waiting. It is delivered when its turn comes, whether
+/// or not the sink is polled again, so an abandoned sink holds nobody up. Dropping the sink before
+/// then drops the value.
 #[must_use = "sinks do nothing unless polled"]
 pub struct SendSink<S: Handle> {
     sending: Option<Sending<Shared<S::Channel>>>,
@@ -47,7 +50,7 @@ pub struct SendSink<S: Handle> {
 macro_rules! stream {
     ($receiver:ident $(<$param:ident>)? yields $item:ty, keeps $kept:expr) => {
         impl$(<$param>)? $receiver$(<$param>)? {
-            /// This receiver as a [`Stream`].
+            /// Converts this receiver into a [`Stream`].
             pub fn into_stream(self) -> RecvStream<Self> {
                 RecvStream {
                     receiving: Receiving::new(self.0.share(), Kind::Observer),
@@ -118,7 +121,7 @@ stream!(AnyReceiver yields AnyValue, keeps AnyReceiver);
 macro_rules! sink {
     ($sender:ident $(<$param:ident>)? takes $item:ty, fails with $error:ty, keeps $kept:expr) => {
         impl$(<$param>)? $sender$(<$param>)? {
-            /// This sender as a [`Sink`].
+            /// Converts this sender into a [`Sink`].
             pub fn into_sink(self) -> SendSink<Self> {
                 SendSink {
                     sending: None,

@@ -32,9 +32,9 @@ pub struct Stats {
     /// How long senders have waited for room or for a receiver, added up over all of them, the waits
     /// in progress included.
     ///
-    /// Sleeps are timed by the system's coarse clock, so one may be off by a few milliseconds either
-    /// way, and many add up to the right total. The idle arms of a long
-    /// [`Select`](crate::Select) do not count, and nothing does on WebAssembly.
+    /// Sleeps are timed with the system's coarse clock, so a single one may be off by a few
+    /// milliseconds. Those errors cancel out over many sleeps. The idle arms of a long
+    /// [`Select`](crate::Select) are not counted, and on WebAssembly this is always zero.
     pub send_wait: Duration,
     /// The same for receivers that waited for a value.
     pub recv_wait: Duration,

@@ -8,10 +8,10 @@ use super::{AnyValue, ChannelHolder};
 use crate::error::ChannelError;
 use crate::value::Origin;
 
-/// A type that a channel can carry, as a value: it makes holders without naming the type.
+/// An element type as a run-time value. It lets code create channels of a type that it cannot name.
 ///
-/// Types are compared by [`TypeId`]. Separately built libraries may give one type different ids;
-/// using the one for the other is then a mismatch error, never a confusion.
+/// Types are compared by [`TypeId`]. Libraries that are built separately may give the same type
+/// different ids. Mixing them then gives a mismatch error, and never a wrong value.
 ///
 /// ```
 /// use anychan::ElementType;

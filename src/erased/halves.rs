@@ -40,7 +40,8 @@ macro_rules! erased_half {
                 self.0.is::<T>()
             }
 
-            /// The typed handle if the channel carries `T`, and otherwise `self` back.
+            /// Converts to the typed handle if the channel carries `T`. Otherwise it returns `self`
+            /// as the error.
             pub fn downcast<T: Send + 'static>(self) -> Result<$typed<T>, Self> {
                 self.0.to_typed().map($typed::new).or(Err(self))
             }

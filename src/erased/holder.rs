@@ -16,8 +16,9 @@ use crate::value::Origin;
 /// [`sender`](Self::sender), [`receiver`](Self::receiver) or [`split`](Self::split): when the last
 /// half of a side goes, even by a panic, the other side finds out.
 ///
-/// A new holder is uninitialised. It refuses to send or receive, reads as empty, open and of
-/// capacity zero, and cannot be closed.
+/// A holder from [`new`](Self::new) has no channel yet. Its sends and receives fail with
+/// [`Uninitialized`](crate::ErrorKind::Uninitialized), and closing it does nothing. It reports
+/// itself as empty, open and of capacity zero.
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -38,17 +39,18 @@ use crate::value::Origin;
 pub struct ChannelHolder(Option<(AnySender, AnyReceiver)>);
 
 impl ChannelHolder {
-    /// An uninitialised holder.
+    /// Creates a holder with no channel. [`reset`](Self::reset) gives it one.
     pub const fn new() -> Self {
         Self(None)
     }
 
-    /// A holder of a new channel that buffers up to `capacity` values. Zero makes it unbuffered.
+    /// Creates a channel that buffers up to `capacity` values of type `T`. With a capacity of zero
+    /// it is unbuffered.
     pub fn bounded<T: Send + 'static>(capacity: usize) -> Self {
         Self::open::<T>(Some(capacity), None, Origin::of::<T>())
     }
 
-    /// A holder of a new channel whose sends never wait.
+    /// Creates a channel for values of type `T` that has no limit, so its sends never wait.
     pub fn unbounded<T: Send + 'static>() -> Self {
         Self::open::<T>(None, None, Origin::of::<T>())
     }
@@ -72,7 +74,8 @@ impl ChannelHolder {
 
     /// Closes the channel, if there is one, and holds a new one; see [`bounded`](Self::bounded).
     ///
-    /// Clones do not follow: they drain the old channel, then find it closed.
+    /// Clones of this holder keep the old channel. They can receive what is left in it, and then
+    /// find it closed.
     ///
     /// ```
     /// use anychan::{ChannelHolder, ErrorKind};
@@ -87,7 +90,7 @@ impl ChannelHolder {
         std::mem::replace(self, Self::bounded::<T>(capacity)).close();
     }
 
-    /// As [`reset`](Self::reset), with an unbounded channel.
+    /// Like [`reset`](Self::reset), with an unbounded channel.
     pub fn reset_unbounded<T: Send + 'static>(&mut self) {
         std::mem::replace(self, Self::unbounded::<T>()).close();
     }
@@ -107,27 +110,30 @@ impl ChannelHolder {
         self.sending().is_ok_and(Erased::is::<T>)
     }
 
-    /// A typed sender, checked once here. The channel may be closed.
+    /// Returns a typed sender for this channel, even if it is closed. The type is checked here, so
+    /// the sender's own calls need no check.
     pub fn sender<T: Send + 'static>(&self) -> Result<Sender<T>, ChannelError> {
         self.sending()?.to_typed().map(Sender::new)
     }
 
-    /// A typed receiver, checked once here. The channel may be closed.
+    /// Returns a typed receiver for this channel, even if it is closed. The type is checked here,
+    /// so the receiver's own calls need no check.
     pub fn receiver<T: Send + 'static>(&self) -> Result<Receiver<T>, ChannelError> {
         self.receiving()?.to_typed().map(Receiver::new)
     }
 
-    /// An erased sender, for code that does not know the type. The holder stays as it is.
+    /// Returns a sender for code that does not know the element type. The holder stays usable.
     pub fn any_sender(&self) -> Result<AnySender, ChannelError> {
         self.sending().cloned().map(AnySender)
     }
 
-    /// An erased receiver, for code that does not know the type. The holder stays as it is.
+    /// Returns a receiver for code that does not know the element type. The holder stays usable.
     pub fn any_receiver(&self) -> Result<AnyReceiver, ChannelError> {
         self.receiving().cloned().map(AnyReceiver)
     }
 
-    /// The holder's two sides, which disconnect as typed handles do.
+    /// Turns the holder into a sender and a receiver. As with typed handles, the channel then
+    /// closes when its last sender or its last receiver is dropped.
     ///
     /// ```
     /// let (tx, rx) = anychan::ChannelHolder::unbounded::<u8>().split().unwrap();
@@ -175,7 +181,7 @@ impl<T: Send + 'static> From<Receiver<T>> for ChannelHolder {
     }
 }
 
-/// The same for a sender: the holder counts as a receiver too.
+/// Holds the sender's channel. The holder counts as a receiver too, so it keeps the channel open.
 impl<T: Send + 'static> From<Sender<T>> for ChannelHolder {
     fn from(sender: Sender<T>) -> Self {
         Self::join(sender.0.share().erase())
@@ -184,7 +190,8 @@ impl<T: Send + 'static> From<Sender<T>> for ChannelHolder {
 
 macro_rules! holder_from {
     ($($half:ty),*) => {$(
-        /// The same for an erased half.
+        /// Holds the handle's channel. The holder counts as a sender and a receiver, so it keeps
+        /// the channel open.
         impl From<$half> for ChannelHolder {
             fn from(half: $half) -> Self {
                 Self::join(half.0.share())

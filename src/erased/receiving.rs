@@ -40,7 +40,7 @@ macro_rules! receiving_methods {
         /// Receiving. Each call checks, before it waits, that there is a channel and that the type
         /// is exactly its element type. `Closed` is reported only once the channel is drained.
         impl $handle {
-            /// As [`Receiver::recv`](crate::Receiver::recv).
+            /// Like [`Receiver::recv`](crate::Receiver::recv), after checking the type.
             ///
             /// ```
             /// use anychan::{ChannelHolder, ErrorKind};
@@ -55,13 +55,13 @@ macro_rules! receiving_methods {
                 recv(self.receiving_as(), &Wait::Forever)
             }
 
-            /// As [`Receiver::try_recv`](crate::Receiver::try_recv).
+            /// Like [`Receiver::try_recv`](crate::Receiver::try_recv), after checking the type.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn try_recv<T: Send + 'static>(&self) -> Result<T, ChannelError> {
                 recv(self.receiving_as(), &Wait::No)
             }
 
-            /// As [`recv`](Self::recv), waiting no longer than `timeout`.
+            /// Like [`recv`](Self::recv), but gives up after `timeout`.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn recv_timeout<T: Send + 'static>(
                 &self,
@@ -70,7 +70,7 @@ macro_rules! receiving_methods {
                 recv(self.receiving_as(), &Wait::For(timeout))
             }
 
-            /// As [`recv`](Self::recv), waiting no later than `deadline`.
+            /// Like [`recv`](Self::recv), but gives up at `deadline`.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn recv_deadline<T: Send + 'static>(
                 &self,
@@ -79,7 +79,7 @@ macro_rules! receiving_methods {
                 recv(self.receiving_as(), &Wait::Until(deadline))
             }
 
-            /// As [`Receiver::recv_many`](crate::Receiver::recv_many).
+            /// Like [`Receiver::recv_many`](crate::Receiver::recv_many), after checking the type.
             pub fn recv_many<T: Send + 'static>(
                 &self,
                 values: &mut Vec<T>,
@@ -88,7 +88,7 @@ macro_rules! receiving_methods {
                 recv_many(self.receiving_as(), values, limit)
             }
 
-            /// The async twin of [`recv`](Self::recv).
+            /// The async version of [`recv`](Self::recv).
             ///
             /// # Cancel safety
             /// A dropped future has taken nothing, at any capacity.
@@ -99,7 +99,7 @@ macro_rules! receiving_methods {
                 future::recv(self.receiving_as())
             }
 
-            /// The async twin of [`recv_many`](Self::recv_many).
+            /// The async version of [`recv_many`](Self::recv_many).
             ///
             /// # Cancel safety
             /// A dropped future has taken nothing.
@@ -111,29 +111,29 @@ macro_rules! receiving_methods {
                 recv_many_async(self.receiving_as(), values, limit)
             }
 
-            /// As [`recv`](Self::recv), for code that does not know the type.
+            /// Like [`recv`](Self::recv), for code that does not know the type.
             #[inline]
             pub fn recv_any(&self) -> Result<AnyValue, ChannelError> {
                 self.source()?.recv_any(&Wait::Forever)
             }
 
-            /// As [`try_recv`](Self::try_recv), for code that does not know the type.
+            /// Like [`try_recv`](Self::try_recv), for code that does not know the type.
             #[inline]
             pub fn try_recv_any(&self) -> Result<AnyValue, ChannelError> {
                 self.source()?.recv_any(&Wait::No)
             }
 
-            /// As [`recv_any`](Self::recv_any), waiting no longer than `timeout`.
+            /// Like [`recv_any`](Self::recv_any), but gives up after `timeout`.
             pub fn recv_any_timeout(&self, timeout: Duration) -> Result<AnyValue, ChannelError> {
                 self.source()?.recv_any(&Wait::For(timeout))
             }
 
-            /// As [`recv_any`](Self::recv_any), waiting no later than `deadline`.
+            /// Like [`recv_any`](Self::recv_any), but gives up at `deadline`.
             pub fn recv_any_deadline(&self, deadline: Instant) -> Result<AnyValue, ChannelError> {
                 self.source()?.recv_any(&Wait::Until(deadline))
             }
 
-            /// As [`recv_many`](Self::recv_many), for code that does not know the type.
+            /// Like [`recv_many`](Self::recv_many), for code that does not know the type.
             pub fn recv_any_many(
                 &self,
                 values: &mut Vec<AnyValue>,
@@ -142,7 +142,7 @@ macro_rules! receiving_methods {
                 recv_many(self.source(), values, limit)
             }
 
-            /// The async twin of [`recv_any`](Self::recv_any).
+            /// The async version of [`recv_any`](Self::recv_any).
             ///
             /// # Cancel safety
             /// A dropped future has taken nothing, at any capacity.
@@ -152,7 +152,7 @@ macro_rules! receiving_methods {
                 future::recv(self.source())
             }
 
-            /// The async twin of [`recv_any_many`](Self::recv_any_many).
+            /// The async version of [`recv_any_many`](Self::recv_any_many).
             ///
             /// # Cancel safety
             /// A dropped future has taken nothing.

@@ -68,7 +68,7 @@ macro_rules! sending_methods {
         /// Sending. Each call checks, before it waits, that there is a channel, that the type is
         /// exactly its element type, and that it is open. A refused call changes nothing.
         impl $handle {
-            /// As [`Sender::send`](crate::Sender::send).
+            /// Like [`Sender::send`](crate::Sender::send), after checking the type.
             ///
             /// ```
             /// use anychan::{ChannelHolder, ErrorKind};
@@ -86,13 +86,13 @@ macro_rules! sending_methods {
                 send(self.sending_as(), value, &Wait::Forever)
             }
 
-            /// As [`Sender::try_send`](crate::Sender::try_send).
+            /// Like [`Sender::try_send`](crate::Sender::try_send), after checking the type.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn try_send<T: Send + 'static>(&self, value: T) -> Result<(), Refused<T>> {
                 send(self.sending_as(), value, &Wait::No)
             }
 
-            /// As [`send`](Self::send), waiting no longer than `timeout`.
+            /// Like [`send`](Self::send), but gives up after `timeout`.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send_timeout<T: Send + 'static>(
                 &self,
@@ -102,7 +102,7 @@ macro_rules! sending_methods {
                 send(self.sending_as(), value, &Wait::For(timeout))
             }
 
-            /// As [`send`](Self::send), waiting no later than `deadline`.
+            /// Like [`send`](Self::send), but gives up at `deadline`.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send_deadline<T: Send + 'static>(
                 &self,
@@ -112,12 +112,12 @@ macro_rules! sending_methods {
                 send(self.sending_as(), value, &Wait::Until(deadline))
             }
 
-            /// As [`Sender::force_send`](crate::Sender::force_send).
+            /// Like [`Sender::force_send`](crate::Sender::force_send), after checking the type.
             pub fn force_send<T: Send + 'static>(&self, value: T) -> Result<Option<T>, Refused<T>> {
                 force_send(self.sending_as(), value)
             }
 
-            /// As [`Sender::send_many`](crate::Sender::send_many).
+            /// Like [`Sender::send_many`](crate::Sender::send_many), after checking the type.
             pub fn send_many<T: Send + 'static>(
                 &self,
                 values: &mut Vec<T>,
@@ -125,17 +125,18 @@ macro_rules! sending_methods {
                 send_many(self.sending_as(), values)
             }
 
-            /// The async twin of [`send`](Self::send).
+            /// The async version of [`send`](Self::send).
             ///
             /// # Cancel safety
-            /// Dropping the future drops an undelivered value; its `cancel` returns it. On an
-            /// unbuffered channel, a receiver may have taken the value since the last poll.
+            /// If the future is dropped before its value is delivered, the value is dropped too.
+            /// Call the future's `cancel` to get it back instead. On an unbuffered channel, a
+            /// receiver may have taken the value since the last poll.
             #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn send_async<T: Send + 'static>(&self, value: T) -> CheckedSendFuture<'_, T> {
                 CheckedSendFuture::new(self.sending_as(), value)
             }
 
-            /// The async twin of [`send_many`](Self::send_many).
+            /// The async version of [`send_many`](Self::send_many).
             ///
             /// # Cancel safety
             /// Dropping the future leaves exactly the undelivered values in the vector.
@@ -146,7 +147,7 @@ macro_rules! sending_methods {
                 send_many_async(self.sending_as(), values)
             }
 
-            /// As [`send`](Self::send), for code that does not know the type.
+            /// Like [`send`](Self::send), for code that does not know the type.
             ///
             /// ```
             /// use anychan::{AnyValue, ChannelHolder};
@@ -160,13 +161,13 @@ macro_rules! sending_methods {
                 send_any(self.destination(), value, &Wait::Forever)
             }
 
-            /// As [`try_send`](Self::try_send), for code that does not know the type.
+            /// Like [`try_send`](Self::try_send), for code that does not know the type.
             #[inline]
             pub fn try_send_any(&self, value: AnyValue) -> Result<(), Refused<AnyValue>> {
                 send_any(self.destination(), value, &Wait::No)
             }
 
-            /// As [`send_any`](Self::send_any), waiting no longer than `timeout`.
+            /// Like [`send_any`](Self::send_any), but gives up after `timeout`.
             pub fn send_any_timeout(
                 &self,
                 value: AnyValue,
@@ -175,7 +176,7 @@ macro_rules! sending_methods {
                 send_any(self.destination(), value, &Wait::For(timeout))
             }
 
-            /// As [`send_any`](Self::send_any), waiting no later than `deadline`.
+            /// Like [`send_any`](Self::send_any), but gives up at `deadline`.
             pub fn send_any_deadline(
                 &self,
                 value: AnyValue,
@@ -184,7 +185,7 @@ macro_rules! sending_methods {
                 send_any(self.destination(), value, &Wait::Until(deadline))
             }
 
-            /// As [`force_send`](Self::force_send), for code that does not know the type.
+            /// Like [`force_send`](Self::force_send), for code that does not know the type.
             pub fn force_send_any(
                 &self,
                 value: AnyValue,
@@ -192,12 +193,12 @@ macro_rules! sending_methods {
                 force_send(self.admitting(std::slice::from_ref(&value)), value)
             }
 
-            /// As [`send_many`](Self::send_many). If any value is of the wrong type, none is sent.
+            /// Like [`send_many`](Self::send_many). If any value is of the wrong type, none is sent.
             pub fn send_any_many(&self, values: &mut Vec<AnyValue>) -> Result<(), ChannelError> {
                 send_many(self.admitting(values), values)
             }
 
-            /// The async twin of [`send_any`](Self::send_any).
+            /// The async version of [`send_any`](Self::send_any).
             ///
             /// # Cancel safety
             /// As for [`send_async`](Self::send_async).
@@ -205,7 +206,7 @@ macro_rules! sending_methods {
                 AnySendFuture::new(self.admitting(std::slice::from_ref(&value)), value)
             }
 
-            /// The async twin of [`send_any_many`](Self::send_any_many).
+            /// The async version of [`send_any_many`](Self::send_any_many).
             ///
             /// # Cancel safety
             /// Dropping the future leaves exactly the undelivered values in the vector.

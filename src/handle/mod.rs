@@ -27,9 +27,11 @@ pub(crate) trait ChannelRef: Sized {
 /// The calls of strong and weak handles alike. They need `self.control() -> Option<&impl Control>`.
 macro_rules! closing_methods {
     () => {
-        /// Closes the channel. True for the call that closed it.
+        /// Closes the channel. Returns `true` if this call closed it, and `false` if it was closed
+        /// already.
         ///
-        /// Blocked and later senders get their values back. Receivers drain the buffer, then fail.
+        /// Waiting sends and later ones fail, and get their values back. Receivers can still take
+        /// the buffered values, and fail after that.
         ///
         /// ```
         /// let (tx, rx) = anychan::bounded(2);
@@ -43,8 +45,9 @@ macro_rules! closing_methods {
             self.control().is_some_and(|channel| channel.close(closing))
         }
 
-        /// As [`close`](Self::close), and records why, also on a closed channel. The first cause
-        /// stays.
+        /// Like [`close`](Self::close), and records why. Other handles can read that with
+        /// [`cause`](Self::cause). A channel that is already closed can still be given a cause, but
+        /// only the first cause is kept.
         ///
         /// ```
         /// let (tx, rx) = anychan::bounded::<u8>(2);
@@ -57,11 +60,11 @@ macro_rules! closing_methods {
             self.control().is_some_and(|channel| channel.close(closing))
         }
 
-        /// As [`close_with`](Self::close_with), and drops the buffered values.
+        /// Like [`close_with`](Self::close_with), and drops the buffered values.
         ///
         /// # Panics
-        /// If a value's `Drop` does. Every waiter has been released by then, and every other
-        /// value dropped. Only the first panic goes on.
+        /// If a value's `Drop` panics. By then every waiter has been woken, and every other value
+        /// dropped. If several panic, only the first panic reaches the caller.
         ///
         /// ```
         /// let (tx, rx) = anychan::bounded(2);
@@ -75,9 +78,11 @@ macro_rules! closing_methods {
             self.control().is_some_and(|channel| channel.close(closing))
         }
 
-        /// The first cause given to `close_with` or `abort`. Failing that,
-        /// [`SenderPanicked`](crate::SenderPanicked) if a panic has dropped a sender, even while
-        /// other senders keep the channel open.
+        /// Returns the first cause that was given to `close_with` or `abort`.
+        ///
+        /// If there is none, but a sender was dropped by a panic, it returns
+        /// [`SenderPanicked`](crate::SenderPanicked), even while other senders keep the channel
+        /// open.
         pub fn cause(&self) -> Option<Cause> {
             self.control()?.cause()
         }
@@ -96,7 +101,7 @@ macro_rules! closing_methods {
                 .unwrap_or_default()
         }
 
-        /// Identifies the channel among all that exist now.
+        /// Returns an id that no other live channel has.
         pub fn id(&self) -> ChannelId {
             self.control()
                 .map_or(ChannelId(0), |channel| channel.status().id())

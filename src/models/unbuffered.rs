@@ -1,4 +1,4 @@
-//! Threads on an unbuffered channel, where either party may come first and wait for the other.
+//! Threads on an unbuffered channel, where either side may come first and wait for the other.
 
 use std::sync::Arc;
 

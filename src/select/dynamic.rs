@@ -26,8 +26,9 @@ use crate::{AnyValue, ChannelError, ElementType, Refused};
 /// Arms are numbered from zero as they are added, and a number is never used again. An arm keeps
 /// its own sender or receiver, which holds the channel open, until it is removed.
 ///
-/// Keep a `Select` between calls: a long one then pays only for the arms that have had traffic,
-/// and for timers and sends to channels that are unbuffered or bounded by weight.
+/// Reuse a `Select` instead of building it for each call. A long one then looks only at the arms
+/// whose channels have changed, so idle arms cost nothing. The exceptions are timers, and sends to
+/// channels that are unbuffered or bounded by weight.
 ///
 /// ```
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -123,7 +124,8 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         Ok(self.add_send_arm(sender.half()?, offer))
     }
 
-    /// Gives send arm `arm`, and those that share its value, another. Returns the one it replaces.
+    /// Gives send arm `arm` a new value, which the arms that shared its old one share too. Returns
+    /// the old value if it was still unsent.
     pub fn refill(&mut self, arm: usize, value: T) -> Result<Option<T>, Refused<T>> {
         let admitted = self.offer_of(arm).and_then(|key| {
             let check = self.offers[&key].check.as_ref();
@@ -170,7 +172,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         self.offers.remove(&key)?.value.replace(None)
     }
 
-    /// How many arms there are, live or not.
+    /// How many arms there are, including send arms that have no value.
     pub fn len(&self) -> usize {
         self.choice.arms.entries.len()
     }
@@ -190,17 +192,17 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         self.run(Wait::No)
     }
 
-    /// As [`select`](Self::select), waiting no longer than `timeout`.
+    /// Like [`select`](Self::select), but gives up after `timeout`.
     pub fn select_timeout(&mut self, timeout: Duration) -> Result<Selected<T>, SelectError> {
         self.run(Wait::For(timeout))
     }
 
-    /// As [`select`](Self::select), waiting no later than `deadline`.
+    /// Like [`select`](Self::select), but gives up at `deadline`.
     pub fn select_deadline(&mut self, deadline: Instant) -> Result<Selected<T>, SelectError> {
         self.run(Wait::Until(deadline))
     }
 
-    /// The async twin of [`select`](Self::select). For a timeout, add a timer as an arm.
+    /// The async version of [`select`](Self::select). For a timeout, add a timer as an arm.
     ///
     /// # Cancel safety
     /// A dropped future has received nothing, and each send arm has its value unless that was
@@ -306,12 +308,12 @@ impl<'a, T: Send + 'a> Select<'a, T> {
 }
 
 impl Select<'_, AnyValue> {
-    /// As [`recv`](Self::recv), for a channel of any type.
+    /// Like [`recv`](Self::recv), for a channel of any type.
     pub fn recv_any(&mut self, receiver: &impl AnySelectReceiver) -> Result<usize, ChannelError> {
         Ok(self.add_receive_arm(receiver.any_half()?))
     }
 
-    /// As [`send`](Self::send), for a channel of the value's type.
+    /// Like [`send`](Self::send), for a channel of the value's type.
     pub fn send_any(
         &mut self,
         sender: &impl AnySelectSender,
@@ -329,7 +331,7 @@ impl Select<'_, AnyValue> {
         }
     }
 
-    /// As [`also_send`](Self::also_send), for a channel of the type that `arm` sends.
+    /// Like [`also_send`](Self::also_send), for a channel of the type that `arm` sends.
     pub fn also_send_any(
         &mut self,
         sender: &impl AnySelectSender,

@@ -8,16 +8,18 @@ use crate::channel::TryError;
 use crate::error::Cause;
 use crate::wait::Wait;
 
-/// Waits for each value, and ends when the channel is closed and drained.
+/// An iterator that waits for each value, and ends when the channel is closed and drained. Made by
+/// [`Receiver::iter`].
 pub struct Iter<'a, T>(pub(super) &'a Receiver<T>);
 
-/// As [`Iter`], owning its receiver.
+/// Like [`Iter`], but it owns its receiver.
 pub struct IntoIter<T>(Receiver<T>);
 
-/// Ends as soon as it would have to wait.
+/// An iterator that ends when no value is ready. Made by [`Receiver::try_iter`].
 pub struct TryIter<'a, T>(pub(super) &'a Receiver<T>);
 
-/// As [`Iter`], with the channel's cause as a last item if it has one.
+/// An iterator of the values, followed by one error if the channel has a cause. Made by
+/// [`Receiver::results`].
 pub struct Results<'a, T>(pub(super) Option<&'a Receiver<T>>);
 
 impl<T> Iterator for Results<'_, T> {

@@ -79,7 +79,7 @@ impl<T> Sender<T> {
         self.reserve_within(Wait::No)
     }
 
-    /// As [`reserve`](Self::reserve), for async code on any runtime.
+    /// Like [`reserve`](Self::reserve), for async code on any runtime.
     ///
     /// # Cancel safety
     /// A dropped future has reserved nothing.
@@ -89,12 +89,14 @@ impl<T> Sender<T> {
         poll_fn(move |cx| poll_permit(&self.0, polled.get_mut(), cx))
     }
 
-    /// As [`reserve_async`](Self::reserve_async), for a hand-written future or a service's
+    /// Like [`reserve_async`](Self::reserve_async), for a hand-written future or a service's
     /// `poll_ready`.
     ///
-    /// After `Pending` this handle keeps its place in line, and then the slot that is set aside for
-    /// it, until it is polled again or dropped. A clone starts with no place. The handle's
-    /// other calls do not use that place: a `send` waits behind it.
+    /// After it returns `Pending`, this handle keeps its place among the waiting senders until it
+    /// is polled to completion or dropped. Once its turn comes, a slot is kept for it.
+    ///
+    /// The place belongs to this call alone: a clone starts without one, and a `send` on the same
+    /// handle waits behind it.
     pub fn poll_reserve(&mut self, cx: &mut Context<'_>) -> Poll<Result<Permit<T>, ChannelError>> {
         let pending = self.1.get_or_insert_with(|| {
             let polled = Polled::new(Reserving::new(self.0.share()), Kind::Notify);

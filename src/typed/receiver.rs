@@ -32,7 +32,7 @@ impl<T> Receiver<T> {
         self.0.recv(&Wait::Forever).map_err(|_| RecvError)
     }
 
-    /// Takes a value if there is one.
+    /// Receives a value if one is ready, without waiting.
     ///
     /// ```
     /// let (tx, rx) = anychan::unbounded();
@@ -48,7 +48,7 @@ impl<T> Receiver<T> {
         })
     }
 
-    /// As [`recv`](Self::recv), waiting no longer than `timeout`.
+    /// Like [`recv`](Self::recv), but gives up after `timeout`.
     ///
     /// ```
     /// use std::time::Duration;
@@ -61,14 +61,15 @@ impl<T> Receiver<T> {
         self.0.recv(&Wait::For(timeout)).map_err(timeout_error)
     }
 
-    /// As [`recv`](Self::recv), waiting no later than `deadline`.
+    /// Like [`recv`](Self::recv), but gives up at `deadline`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn recv_deadline(&self, deadline: Instant) -> Result<T, RecvTimeoutError> {
         self.0.recv(&Wait::Until(deadline)).map_err(timeout_error)
     }
 
-    /// Waits for a value, then appends up to `limit` to `values` and returns how many. A limit of
-    /// zero returns at once, and an unbuffered channel gives one value a call.
+    /// Waits until there is a value, appends up to `limit` values to `values`, and returns how
+    /// many. With a limit of zero it returns at once. An unbuffered channel gives one value for
+    /// each call.
     ///
     /// ```
     /// let (tx, rx) = anychan::unbounded();
@@ -81,14 +82,16 @@ impl<T> Receiver<T> {
         channel::recv_many(&*self.0, values, limit).map_err(|_| RecvError)
     }
 
-    /// The async twin of [`recv`](Self::recv), for any runtime.
+    /// The async version of [`recv`](Self::recv), for any runtime.
     ///
     /// In a tokio task it spends the cooperative budget, so a busy channel cannot starve other
     /// tasks. Anywhere else, a receive that is ready is ready at its first poll.
     ///
     /// # Cancel safety
-    /// A dropped future has taken nothing, at any capacity. One that is kept, but never polled
-    /// again, holds back one value from other waiters.
+    /// Dropping the future loses no value, even on an unbuffered channel.
+    ///
+    /// Drop a waiting future that you no longer poll. While it lives, the value that it was woken
+    /// for is kept from other waiters.
     ///
     /// ```
     /// # futures::executor::block_on(async {
@@ -102,13 +105,13 @@ impl<T> Receiver<T> {
         RecvFuture(Receiving::new(&*self.0, Kind::Notify))
     }
 
-    /// As [`recv_async`](Self::recv_async), with a future that owns this receiver and borrows nothing.
+    /// Like [`recv_async`](Self::recv_async), with a future that owns this receiver and borrows nothing.
     #[inline]
     pub fn into_recv_async(self) -> OwnedRecvFuture<T> {
         OwnedRecvFuture(Receiving::new(self.0, Kind::Notify))
     }
 
-    /// As [`recv_async`](Self::recv_async), for a hand-written future, stream or service.
+    /// Like [`recv_async`](Self::recv_async), for a hand-written future, stream or service.
     ///
     /// After `Pending`, the waker of the latest call is woken for the next value. As with a stream,
     /// no value is set aside for this handle, so not polling it again holds up no other receiver.
@@ -135,9 +138,11 @@ impl<T> Receiver<T> {
             .map_err(|()| RecvError)
     }
 
-    /// Fills a window by count or by time: appends to `values` until it has appended `limit`, the
-    /// deadline passes or the channel ends, and returns how many. That may be none. A deadline in
-    /// the past takes what is there.
+    /// Collects a batch that is limited by both size and time.
+    ///
+    /// It appends to `values` until it has appended `limit` of them, the deadline passes, or the
+    /// channel is closed and drained. It returns how many it appended, which may be zero. If the
+    /// deadline is in the past, it takes only the values that are already there.
     ///
     /// # Errors
     /// Only if the channel has ended and nothing was appended.
@@ -160,7 +165,7 @@ impl<T> Receiver<T> {
         channel::fill(&self.0, values, limit, deadline).map_err(|_| RecvError)
     }
 
-    /// The async twin of [`fill_deadline`](Self::fill_deadline).
+    /// The async version of [`fill_deadline`](Self::fill_deadline).
     ///
     /// # Cancel safety
     /// Whatever a dropped future has received is in `values`.
@@ -175,7 +180,7 @@ impl<T> Receiver<T> {
         })
     }
 
-    /// The async twin of [`recv_many`](Self::recv_many).
+    /// The async version of [`recv_many`](Self::recv_many).
     ///
     /// # Cancel safety
     /// A dropped future has taken nothing.
@@ -189,12 +194,13 @@ impl<T> Receiver<T> {
         })
     }
 
-    /// Receives until the channel is closed and drained.
+    /// Returns an iterator that waits for each value, and ends when the channel is closed and
+    /// drained.
     pub fn iter(&self) -> Iter<'_, T> {
         Iter(self)
     }
 
-    /// As [`iter`](Self::iter), but a channel that has a [cause](Self::cause) ends with it as an
+    /// Like [`iter`](Self::iter), but a channel that has a [cause](Self::cause) ends with it as an
     /// error, so that `?` tells a failure from the end of the input.
     ///
     /// ```
@@ -208,7 +214,7 @@ impl<T> Receiver<T> {
         Results(Some(self))
     }
 
-    /// Receives for as long as that needs no waiting.
+    /// Returns an iterator over the values that are ready. It never waits.
     pub fn try_iter(&self) -> TryIter<'_, T> {
         TryIter(self)
     }

@@ -51,7 +51,7 @@ impl<T> Sender<T> {
         })
     }
 
-    /// As [`send`](Self::send), waiting no longer than `timeout`.
+    /// Like [`send`](Self::send), but gives up after `timeout`.
     ///
     /// ```
     /// use std::time::Duration;
@@ -64,15 +64,17 @@ impl<T> Sender<T> {
         self.0.send(value, &Wait::For(timeout), timeout_error)
     }
 
-    /// As [`send`](Self::send), waiting no later than `deadline`.
+    /// Like [`send`](Self::send), but gives up at `deadline`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn send_deadline(&self, value: T, deadline: Instant) -> Result<(), SendTimeoutError<T>> {
         self.0.send(value, &Wait::Until(deadline), timeout_error)
     }
 
-    /// Sends without waiting. On a full buffer it evicts the oldest value, in the same step, and
-    /// returns it. If there is neither room nor a value to evict, `value` itself comes back: on an
-    /// unbuffered channel with no thread waiting, or when permits hold every slot.
+    /// Sends without waiting. If the buffer is full, the oldest value makes room for the new one,
+    /// in one step, and is returned.
+    ///
+    /// If there is neither room nor a value to evict, `value` itself is returned. That happens on
+    /// an unbuffered channel with no thread waiting, and when permits hold every slot.
     ///
     /// ```
     /// let (tx, rx) = anychan::bounded(1);
@@ -100,12 +102,15 @@ impl<T> Sender<T> {
         channel::send_many(&*self.0, values).map_err(|_| SendError(()))
     }
 
-    /// The async twin of [`send`](Self::send), for any runtime.
+    /// The async version of [`send`](Self::send), for any runtime.
     ///
     /// # Cancel safety
-    /// Dropping the future drops an undelivered value; [`SendFuture::cancel`] returns it. On an
-    /// unbuffered channel, a receiver may have taken the value since the last poll. A future that
-    /// is kept, but never polled again, holds back one slot from other waiters.
+    /// If the future is dropped before its value is delivered, the value is dropped too. Call
+    /// [`SendFuture::cancel`] to get it back instead. On an unbuffered channel, a receiver may have
+    /// taken the value since the last poll.
+    ///
+    /// Drop a waiting future that you no longer poll. While it lives, the slot that it was woken
+    /// for is kept from other waiters.
     ///
     /// ```
     /// # futures::executor::block_on(async {
@@ -119,7 +124,7 @@ impl<T> Sender<T> {
         SendFuture(Sending::new(&*self.0, value, Kind::Notify))
     }
 
-    /// As [`send_async`](Self::send_async), with a future that owns this sender and borrows nothing.
+    /// Like [`send_async`](Self::send_async), with a future that owns this sender and borrows nothing.
     ///
     /// ```
     /// # #[tokio::main] async fn main() {
@@ -151,7 +156,7 @@ impl<T> Sender<T> {
         self.0.preallocate()
     }
 
-    /// The async twin of [`send_many`](Self::send_many).
+    /// The async version of [`send_many`](Self::send_many).
     ///
     /// # Cancel safety
     /// Dropping the future leaves exactly the undelivered values in the vector.

@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 use super::Receiver;
 use crate::channel::Channel;
 
-/// Delivers one message, its due time, once `delay` has passed. It does not close afterwards.
+/// Returns a receiver that gets one message once `delay` has passed. The message is the time at
+/// which it was due. The channel stays open afterwards.
+///
+/// Like every timer here, it follows the real clock, even where tokio's is paused.
 ///
 /// ```
 /// use std::time::{Duration, Instant};
@@ -21,14 +24,16 @@ pub fn after(delay: Duration) -> Receiver<Instant> {
     timer(Instant::now().checked_add(delay), None)
 }
 
-/// Delivers one message, `due`, at that time. It does not close afterwards.
+/// Returns a receiver that gets `due` as its only message, at that time. The channel stays open
+/// afterwards.
 pub fn at(due: Instant) -> Receiver<Instant> {
     timer(Some(due), None)
 }
 
-/// Delivers a message, its due time, every `period`.
+/// Returns a receiver that gets a message every `period`. Each message is the time at which it was
+/// due.
 ///
-/// At most one is buffered: if it is received late, the next is due a whole period after that.
+/// Ticks do not pile up. If one is received late, the next is due a whole period after that.
 ///
 /// ```
 /// let ticks = anychan::tick(std::time::Duration::from_millis(1));
@@ -38,7 +43,8 @@ pub fn tick(period: Duration) -> Receiver<Instant> {
     timer(Instant::now().checked_add(period), Some(period))
 }
 
-/// Never delivers. It switches off a receive arm of a select.
+/// Returns a receiver that never gets a message and never closes by itself. Use it to switch off a
+/// receive arm of a select.
 ///
 /// ```
 /// let deadline: Option<anychan::Receiver<std::time::Instant>> = None;

@@ -37,7 +37,7 @@ impl Direction {
     }
 }
 
-/// Watches one thread for blocked channel calls: the basis of deadlock reports.
+/// Lets one thread see which channel call another is asleep in. Deadlock reports are built on it.
 ///
 /// It costs the thread nothing except when it is about to sleep.
 ///
@@ -95,7 +95,8 @@ impl fmt::Debug for ThreadProbe {
     }
 }
 
-/// One sleep of one thread. Two are equal only if nothing woke the thread in between.
+/// Describes one sleep of one thread. Two descriptions are equal only if nothing woke the thread
+/// between them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blocked {
     thread: usize,
