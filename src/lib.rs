@@ -32,7 +32,9 @@
 //! - Calls are linearizable: each takes effect at one instant, in the same order as your own `SeqCst`
 //!   atomics. The one exception is `len`, which may be an estimate if the channel is far from both
 //!   empty and full while other threads send and receive.
-//! - A channel never holds more than its capacity, and allocates only as it fills.
+//! - No send takes a channel beyond its capacity, except through a permit that was reserved before
+//!   the capacity shrank, or with a value that is heavier than a weight limit. The buffer is
+//!   allocated as it fills.
 //! - `try_` calls, `len` and the like return quickly. They never wait for a whole batch, for another
 //!   thread's allocation, or for another channel.
 //! - Sending, receiving and closing depend on no global state. So a host and a `cdylib` plugin can
@@ -49,7 +51,7 @@
 //!
 //! | Caller | How it takes turns |
 //! |---|---|
-//! | A call that can wait | It may take what was set aside for a waiter. That happens at most 8 times in all, until the line is next empty. |
+//! | A call that can wait | It may take what was set aside for a waiter. After 8 such overtakes by any callers, later calls join the line, until it has been empty again. |
 //! | A `try_` call, `force_send`, a select with a plain `default`, or a call whose deadline has passed | It may always take what was set aside. |
 //! | A stream, or `poll_recv` | Nothing is set aside for it, so it can be left unpolled. It gets a value ahead of later waiters only if it is polled before they run. |
 //! | An idle arm of a [`Select`] of more than eight arms | Nothing is set aside for it. If it wakes to find the value or slot gone, it joins the line, so it misses at most one round. |

@@ -12,7 +12,7 @@ type Boxed = Box<dyn Any + Send>;
 
 /// A value of any type, for code that routes values without knowing what they are.
 ///
-/// One of up to three words, such as a `String`, needs no allocation.
+/// A value of up to three machine words, such as a `String`, is stored without allocating.
 ///
 /// ```
 /// use anychan::AnyValue;

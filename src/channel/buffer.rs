@@ -1,6 +1,5 @@
 //! Where a channel's values are, and how that storage grows.
 
-use std::alloc::Layout;
 use std::mem;
 use std::time::Duration;
 
@@ -25,9 +24,16 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    /// At least the length at the instant when `pushed` was read.
+    /// At most the length at any instant between its two reads.
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(super) fn least_len(&self) -> usize {
+        let pushed = self.pushed.get();
+        pushed.saturating_sub(self.popped.get()) as usize
+    }
+
+    /// At least the length at any instant between its two reads.
+    #[inline]
+    pub(super) fn most_len(&self) -> usize {
         let popped = self.popped.get();
         self.pushed.get().saturating_sub(popped) as usize
     }
@@ -206,7 +212,7 @@ impl Buffer {
     /// Takes every value out of a closed channel.
     #[inline]
     pub(super) fn clear(&mut self, counts: &Counts) -> Cleared {
-        let cleared = match mem::replace(self, Self::Inline(Inline::new(Layout::new::<()>()))) {
+        let cleared = match mem::replace(self, Self::Inline(Inline::NONE)) {
             Self::Queue(producer) => return Cleared::Backlog(producer.into_backlog()),
             Self::Inline(inline) => Cleared::Inline(inline),
             Self::Timer(timer) => Cleared::Ticks(timer.has_fired().into()),

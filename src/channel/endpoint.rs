@@ -20,7 +20,7 @@ pub(crate) trait Endpoint: Control {
         turn: Turn,
     ) -> Result<(), TryError>;
 
-    /// Sends the first of `values`, for as long as there is room that is not set aside for a waiter.
+    /// Sends the first of `values`, for as long as that needs no waiting.
     fn send_some(&self, values: &mut VecDeque<Self::Value>);
 
     /// Fails only if closed. Leaves in `value` the one that there was no room for, if any.

@@ -154,7 +154,7 @@ impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
 
     /// # Safety
     /// The channel came from a box, has the view's element type, and has counted this half. The
-    /// half's side has a reference.
+    /// half's side has a reference, or gets one before its last half is dropped.
     #[inline]
     pub(super) unsafe fn counted(channel: NonNull<C>) -> Self {
         Self {
@@ -191,7 +191,9 @@ impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
             // It is the first half of its side.
             increment(&channel.refs().references);
         }
-        // SAFETY: the half is counted, and its side has a reference.
+        // SAFETY: the half is counted. Its side has a reference, or else the first half is about to
+        // take one above. Until then, that caller's `channel` keeps the channel alive, and its count
+        // keeps this half from being the last.
         unsafe { Self::counted(channel.0) }
     }
 

@@ -15,8 +15,10 @@
 //!    sleep ends the consumer's.
 //! 3. A value moves only to a receiver that is certain to return it, and a buffered send completes
 //!    without its caller only if it cannot be cancelled.
-//! 4. No user code runs, and nothing is allocated or freed, under a lock.
-//! 5. Locks are taken in this order: the channel, the consumer, and then one of a select's.
+//! 4. No user code runs, and nothing is allocated or freed, under a lock. The one exception is the
+//!    box of a large `AnyValue` that a receiver takes from a waiting `Select`.
+//! 5. Locks are taken in this order: the channel, the consumer, and then one of a select's, the
+//!    weights' or the cause's.
 
 mod batch;
 mod blocking;

@@ -137,7 +137,7 @@ impl RawChannel {
     pub(super) fn approximate_len(&self) -> usize {
         match self.queue.get() {
             Some(queue) => queue.len(),
-            None => self.counts.len(),
+            None => self.counts.most_len(),
         }
     }
 

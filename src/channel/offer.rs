@@ -53,12 +53,12 @@ impl<T> SharedValue<T> {
 
     /// Lends the value, if there is one, to `action`, which may take it.
     pub(crate) fn with_value<R>(&self, action: impl FnOnce(&mut Option<T>) -> R) -> R {
-        let mut value = self.replace(None);
-        let result = action(&mut value);
-        if value.is_some() {
-            self.replace(value);
-        }
-        result
+        // The guard puts the value back even if a `weigh` function panics.
+        action(&mut scopeguard::guard(self.replace(None), |left| {
+            if left.is_some() {
+                self.replace(left);
+            }
+        }))
     }
 }
 

@@ -75,7 +75,8 @@ impl RawChannel {
         }
     }
 
-    /// As [`Channel::try_recv_value`], for a value of any type.
+    /// As [`Channel::try_recv_value`], for a value of any type. That one is a copy, so that it
+    /// can keep its value in registers.
     #[inline]
     pub(super) fn try_recv_into(
         &self,
@@ -202,6 +203,8 @@ impl RawChannel {
         let step = (BATCH_BYTES / self.value.size().max(1)).max(2);
         let limit = if limit <= step.min(values.room()) {
             limit
+        } else if key.is_none() && self.looks_empty() {
+            return Err(TryError::NotReady);
         } else {
             limit.min(self.approximate_len().max(1))
         };

@@ -74,12 +74,16 @@ impl RawChannel {
         self.send_locked(state, value.as_dyn(), place, turn)
     }
 
-    /// A hint that spares a send the lock. It is not worth a look at the other end of a queue.
+    /// True only if an open, inline buffer was full just now, which spares a send the lock. For a
+    /// queue, that would not be worth a look at its other end.
     #[inline(always)]
     fn looks_full(&self) -> bool {
-        self.queue.get().is_none()
-            && self.counts.len() >= self.status.capacity()
+        let is_inline = || self.queue.get().is_none();
+        // The counts leave out what passes through a queue, so there must be none afterwards either.
+        is_inline()
+            && self.counts.least_len() >= self.status.capacity()
             && self.status.is_open_buffer()
+            && is_inline()
     }
 
     /// The usual case without an allowance: the caller's turn has come, and all waiters are plain.

@@ -115,7 +115,7 @@ impl Status {
 
     /// Whether a sender of this kind leaves its value with the channel while it waits.
     #[inline]
-    pub(crate) fn keeps_value_of(&self, sender: Kind) -> bool {
+    pub(super) fn keeps_value_of(&self, sender: Kind) -> bool {
         sender == Kind::HandOff || self.is_rendezvous()
     }
 

@@ -1,12 +1,13 @@
 //! The typed view of a channel, and the only place where its values lose their type.
 //!
 //! Storage needs every value to go to a channel of its own type; see `queue::transfer`. That holds
-//! because of three facts:
+//! because of four facts:
 //!
 //! 1. A [`RawChannel`] is seen as a `Channel<T>` only for the `T` that it was created with.
 //! 2. Only such a view makes untyped values, destructors and weighers, and only for its own `T`.
 //! 3. Only the code of the `channel` module can give those to a channel, and no function there has
 //!    more than one channel.
+//! 4. That code makes all of a channel's storage with the layout that the channel was created with.
 
 use std::alloc::Layout;
 use std::collections::VecDeque;
@@ -38,7 +39,7 @@ pub(crate) unsafe trait View {
 unsafe impl<T> View for Channel<T> {
     #[inline(always)]
     fn destructor(&self) -> Destructor {
-        // SAFETY: facts 1 to 3.
+        // SAFETY: facts 1 to 4.
         unsafe { Destructor::of::<T>() }
     }
 }
@@ -59,7 +60,7 @@ impl<T> Deref for Channel<T> {
     }
 }
 
-/// The calls that move no value. All but one are those of the [`RawChannel`].
+/// Adds `close`, which needs the element type's destructor, to the calls of [`RawChannel`].
 pub(crate) trait Control: View + Deref<Target = RawChannel> {
     /// True if the channel was open.
     #[inline]
@@ -84,7 +85,7 @@ impl<T> Channel<T> {
         origin: Option<&'static Origin>,
     ) -> (SendHalf<Self>, RecvHalf<Self>) {
         let flavour = Flavour::of(capacity);
-        // SAFETY: facts 1 to 3.
+        // SAFETY: facts 1 to 4.
         let weigher = weigh.map(|weigh| unsafe { Weigher::new(weigh) });
         // With no buffer, or no limit, there is nothing to weigh.
         let weigher = weigher.filter(|_| flavour == Flavour::Bounded);
@@ -123,31 +124,31 @@ impl<T> Channel<T> {
 
     #[inline(always)]
     pub(super) fn slot<'a>(&self, value: &'a mut Option<T>) -> &'a mut impl Slot {
-        // SAFETY: facts 1 to 3.
+        // SAFETY: facts 1 to 4.
         unsafe { Untyped::new(value) }
     }
 
     #[inline(always)]
     pub(super) fn source<'a>(&self, values: &'a mut VecDeque<T>) -> &'a mut dyn Source {
-        // SAFETY: facts 1 to 3.
+        // SAFETY: facts 1 to 4.
         unsafe { Untyped::new(values) }
     }
 
     #[inline(always)]
     pub(super) fn sink<'a>(&self, values: &'a mut Vec<T>) -> &'a mut dyn Sink {
-        // SAFETY: facts 1 to 3.
+        // SAFETY: facts 1 to 4.
         unsafe { Untyped::new(values) }
     }
 
     /// An offer of a select's own `T`.
     pub(super) fn offer(&self, value: Arc<SharedValue<T>>) -> SharedOffer {
-        // SAFETY: facts 1 to 3. A `SharedValue<T>` is `Send` and `Sync` if `T` is `Send`.
+        // SAFETY: facts 1 to 4. A `SharedValue<T>` is `Send` and `Sync` if `T` is `Send`.
         unsafe { SharedOffer::new(move || value.replace(None)) }
     }
 
     /// An offer of whatever `take` returns.
     pub(crate) fn offer_from(&self, take: impl Fn() -> Option<T> + Send + 'static) -> SharedOffer {
-        // SAFETY: facts 1 to 3, and `take` can be sent and kept anywhere.
+        // SAFETY: facts 1 to 4, and `take` can be sent and kept anywhere.
         unsafe { SharedOffer::new(take) }
     }
 }
@@ -167,7 +168,7 @@ pub(super) struct Instants(());
 
 impl Instants {
     pub(super) fn deliver(&self, instant: Instant, sink: &mut (impl Sink + ?Sized)) {
-        // SAFETY: by facts 1 to 3, the sink of a call on that channel is for instants.
+        // SAFETY: by facts 1 to 4, the sink of a call on that channel is for instants.
         unsafe { sink.fill_from(ptr::from_ref(&instant).cast(), 1) };
     }
 }

@@ -1,6 +1,6 @@
 //! Serving waiters when their turn comes.
 //!
-//! [`Channel::serve_and_unlock`] brings any state up to date. The usual case has a shortcut: when
+//! [`RawChannel::serve_and_unlock`] brings any state up to date. The usual case has a shortcut: when
 //! one value has moved in its turn, and every waiter is a plain task, exactly one more is due.
 
 use std::mem;

@@ -205,7 +205,8 @@ impl<T: Send + 'static> Channel<T> {
         AnyValue::with_origin(value, self.origin(own))
     }
 
-    /// Lends `action` the value in `slot` as a `T`, and wraps whatever it leaves there.
+    /// Lends `action` the value in `slot` as a `T`, and wraps whatever it leaves there, even if it
+    /// panics.
     #[inline]
     fn as_typed<R>(
         &self,
@@ -213,10 +214,9 @@ impl<T: Send + 'static> Channel<T> {
         action: impl FnOnce(&mut Option<T>) -> R,
     ) -> R {
         let own = slot.as_ref().and_then(AnyValue::origin);
-        let mut typed = slot.take().map(unwrap);
-        let result = action(&mut typed);
-        *slot = typed.map(|value| self.wrap(value, own));
-        result
+        action(&mut scopeguard::guard(slot.take().map(unwrap), |left| {
+            *slot = left.map(|value| self.wrap(value, own));
+        }))
     }
 }
 

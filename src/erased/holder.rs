@@ -173,8 +173,8 @@ fn uninitialized() -> ChannelError {
 
 common_methods!(ChannelHolder);
 
-/// Holds the receiver's channel. Like any holder it counts as a sender too, so from now on the
-/// channel stays open until it is closed or the holder goes. One that is closed stays closed.
+/// Holds the receiver's channel. The holder counts as a sender too, so dropping the other senders
+/// no longer closes it. A closed channel stays closed.
 impl<T: Send + 'static> From<Receiver<T>> for ChannelHolder {
     fn from(receiver: Receiver<T>) -> Self {
         Self::join(receiver.0.share().erase())

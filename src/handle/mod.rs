@@ -101,7 +101,7 @@ macro_rules! closing_methods {
                 .unwrap_or_default()
         }
 
-        /// Returns an id that no other live channel has.
+        /// Returns an id that no other live channel has. All holders without a channel share one.
         pub fn id(&self) -> ChannelId {
             self.control()
                 .map_or(ChannelId(0), |channel| channel.status().id())
@@ -136,8 +136,9 @@ macro_rules! common_methods {
 
                 /// How many values are buffered.
                 ///
-                /// The call takes no lock. "Empty" and "full" are always exact. While other threads
-                /// both send and receive, a length far from either may be an estimate.
+                /// "Empty" and "full" are always exact. While other threads both send and receive,
+                /// a length that is far from either may be an estimate. The call takes no lock,
+                /// except on a timer.
                 pub fn len(&self) -> usize {
                     self.control().map_or(0, |channel| channel.snapshot().len())
                 }
@@ -177,8 +178,8 @@ macro_rules! common_methods {
                     channel.set_capacity(capacity)
                 }
 
-                /// Whether both handles belong to one channel. All of [`never`](crate::never)'s
-                /// count as one.
+                /// Whether both handles belong to one channel. All receivers made by
+                /// [`never`](crate::never) count as the same channel.
                 pub fn same_channel(&self, other: &Self) -> bool {
                     let both = self.control().zip(other.control());
                     both.map(|(a, b)| (a.status(), b.status())).is_some_and(|(a, b)| {

@@ -19,6 +19,7 @@ mod lock;
 mod outgrowing;
 mod permits;
 mod persistent;
+mod references;
 mod select;
 #[cfg(feature = "futures")]
 mod sinks;

@@ -26,17 +26,24 @@ pub(crate) struct Inline {
 }
 
 impl Inline {
+    /// Storage with no slots, which suits values of any type.
+    pub(crate) const NONE: Self = Self {
+        first: 0,
+        len: 0,
+        slots: 0,
+        size: 0,
+        bytes: [MaybeUninit::uninit(); BYTES],
+    };
+
     /// It has no slots if a value is too large.
     #[inline]
     pub(crate) fn new(value: Layout) -> Self {
         let fits = |&slots: &u8| usize::from(slots).saturating_mul(value.size()) <= BYTES;
         let slots = (1..=tuned(4, 1)).rfind(fits);
         Self {
-            first: 0,
-            len: 0,
             slots: (slots.filter(|_| value.align() <= align_of::<Aligned>())).unwrap_or(0),
             size: value.size() as u8,
-            bytes: [MaybeUninit::uninit(); BYTES],
+            ..Self::NONE
         }
     }
 

@@ -10,6 +10,7 @@ mod spsc;
 mod tests;
 mod transfer;
 
+use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::{mem, thread};
 
@@ -28,11 +29,16 @@ pub(crate) fn drop_all(drop_next: &mut dyn FnMut() -> bool) {
         if first_panic.is_none() && !thread::panicking() {
             first_panic = Some(panic);
         } else {
-            // Dropping a panic's payload may panic too.
-            let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(panic))).map_err(mem::forget);
+            discard_panic(panic);
         }
     }
     if let Some(panic) = first_panic {
         panic::resume_unwind(panic);
     }
+}
+
+/// Drops the payload of a panic that goes no further. That may panic too.
+#[cold]
+pub(crate) fn discard_panic(payload: Box<dyn Any + Send>) {
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(mem::forget);
 }

@@ -60,7 +60,8 @@ impl Packets {
         for index in 0..self.len() {
             let (mut old, new) = (self.get(index).zip(larger.get(index))).expect("it is larger");
             if old.len() > 0 {
-                // SAFETY: the new slot is vacant, and by the type rule it is of the same size.
+                assert_eq!(old.values.value_size(), new.values.value_size());
+                // SAFETY: the new slot is of the same size, and holds no value that is used again.
                 unsafe { old.move_to(new.address(), 1) };
                 *new.content = Content::Value;
             } else {

@@ -280,6 +280,7 @@ impl Producer {
     /// Moves on to `ring`, which makes all of its slots vacant.
     pub(crate) fn link(&mut self, ring: Ring) {
         let ring = ring.into_raw();
+        assert_eq!(ring.value_size(), self.ring.value_size());
         // SAFETY: the consumer cannot leave this ring, and so free it, before it is linked (rule 2).
         unsafe { self.ring.link(self.position, ring) };
         self.ring = ring;

@@ -5,7 +5,8 @@
 //!
 //! So nothing checks that a value goes to storage of its own type. Each of these types has an
 //! `unsafe` constructor instead, whose caller promises to use the result only with the storage of
-//! one channel of `T`. The files of this module rely on that promise, as *the type rule*.
+//! one channel of `T`, all of which has the layout of `T`. The files of this module rely on that
+//! promise, as *the type rule*.
 
 use std::collections::VecDeque;
 use std::{mem, ptr};
@@ -163,8 +164,8 @@ pub(super) fn wrong_count() -> ! {
 
 /// Drops the values that a channel discards.
 ///
-/// It comes from the handle that asks for that, and is not kept in the channel, so a channel can
-/// outlive the plugin that created it.
+/// It comes from the handle that asks for that, and is not kept in the channel. So a plain, typed
+/// channel holds no pointer into the plugin that created it.
 #[derive(Clone, Copy)]
 pub(crate) struct Destructor(pub(super) Option<unsafe fn(*mut u8)>);
 
@@ -223,7 +224,8 @@ impl SharedOffer {
             unsafe { slot.fill_from(ptr::from_ref(value).cast(), 1) };
             true
         });
-        // SAFETY: only the lifetime changes, and a channel of `T` does not outlive `T`.
+        // SAFETY: only the lifetime changes. An offer is called or dropped only by a call on a handle
+        // of its channel, and `T` outlives that.
         Self(unsafe { mem::transmute::<MoveInto<'_>, MoveInto<'static>>(move_into) })
     }
 

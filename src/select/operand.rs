@@ -23,16 +23,16 @@ pub trait SelectReceiver<T>: Operand<T, false> {}
 )]
 pub trait SelectSender<T>: Operand<T, true> {}
 
-/// What [`Select::recv_any`](crate::Select::recv_any) accepts: as [`SelectReceiver`], for any element
-/// type that is `Send + 'static`. It is sealed.
+/// What [`Select::recv_any`](crate::Select::recv_any) accepts: the same handles as for
+/// [`SelectReceiver`], with any element type that is `Send + 'static`. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "a select cannot receive from `{Self}`",
     note = "pass a `Receiver`, an `AnyReceiver` or a `ChannelHolder`"
 )]
 pub trait AnySelectReceiver: AnyOperand<false> {}
 
-/// What [`Select::send_any`](crate::Select::send_any) accepts: as [`SelectSender`], for any element
-/// type that is `Send + 'static`. It is sealed.
+/// What [`Select::send_any`](crate::Select::send_any) accepts: the same handles as for
+/// [`SelectSender`], with any element type that is `Send + 'static`. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "a select cannot send to `{Self}`",
     note = "pass a `Sender`, an `AnySender` or a `ChannelHolder`"

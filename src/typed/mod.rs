@@ -47,8 +47,8 @@ pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
 
 /// Creates a channel that is bounded by the total weight of its values, such as their size in bytes.
 ///
-/// - `weigh` runs once for each value, on the sender's thread and under no lock. A weight of 0
-///   counts as 1.
+/// - `weigh` runs on the sender's thread, under no lock, and once for each value that a call sends,
+///   however long it waits. A select weighs for each arm that it tries. A weight of 0 counts as 1.
 /// - A value that is heavier than `limit` passes alone: it waits until the channel is empty.
 /// - Senders wait in order of arrival, so light values cannot starve a heavy one. As on any channel,
 ///   calls that cannot wait, such as `try_send`, may overtake.

@@ -33,7 +33,9 @@ pub fn at(due: Instant) -> Receiver<Instant> {
 /// Returns a receiver that gets a message every `period`. Each message is the time at which it was
 /// due.
 ///
-/// Ticks do not pile up. If one is received late, the next is due a whole period after that.
+/// Ticks do not pile up. If a receiver was waiting for a tick, the next is due one period after
+/// that tick was due, unless that time has passed too. Otherwise it is due one period after the
+/// tick is received.
 ///
 /// ```
 /// let ticks = anychan::tick(std::time::Duration::from_millis(1));

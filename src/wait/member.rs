@@ -48,9 +48,8 @@ pub(crate) trait Member: Any + Send + Sync {
     fn owns(&self, channel: ChannelId) -> bool;
 
     /// An iterator or a stream has found its channel drained, and closed by hand or else with its
-    /// last sender. To cancel a thread, this
-    /// unwinds. An async task is instead cancelled when its poll returns, if the caller can return
-    /// `Pending`.
+    /// last sender. To cancel a thread, this unwinds. An async task is instead cancelled when its
+    /// poll returns, if the caller can return `Pending`.
     fn end_loop(&self, channel: ChannelId, is_by_hand: bool, can_pend: bool) -> LoopEnd;
 
     /// A blocking call is about to register.

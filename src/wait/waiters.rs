@@ -13,6 +13,7 @@ use std::task::Waker;
 
 use super::queue::{Node, Slab, WaitQueue};
 use super::{ArmRef, Census, Direction, Turn, WaitKey};
+use crate::queue::discard_panic;
 
 /// How often calls that can wait may take what is set aside for a waiter, until its queue is empty.
 ///
@@ -73,7 +74,7 @@ pub(crate) struct Waiter<'a> {
 #[inline]
 pub(crate) fn wake(waker: Option<Waker>) {
     if let Some(waker) = waker {
-        let _ = panic::catch_unwind(AssertUnwindSafe(|| waker.wake()));
+        panic::catch_unwind(AssertUnwindSafe(|| waker.wake())).unwrap_or_else(discard_panic);
     }
 }
 
