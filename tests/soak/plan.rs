@@ -1,8 +1,8 @@
 //! What an episode will do, drawn from its seed.
 //!
-//! No plan can deadlock a correct channel. Each party has a home channel, which every one of its
+//! No plan can deadlock a correct channel. Each worker has a home channel, which every one of its
 //! calls waits on, and holds any other only during a select. Each channel is home to a sender and a
-//! receiver, and each party has a call that waits for a partner.
+//! receiver, and each worker has a call that waits for a partner.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ pub struct Plan {
     pub meddling: Option<Meddling>,
     /// After this long, senders start no more calls.
     pub duration: Duration,
-    /// The most times that a party repeats a call before it draws another.
+    /// The most times that a worker repeats a call before it draws another.
     pub longest_run: u32,
     pub largest_batch: usize,
     pub messages_allocate: bool,

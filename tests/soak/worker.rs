@@ -12,40 +12,40 @@ use crate::episode::Episode;
 use crate::ledger::{Account, Message};
 use crate::plan::{Role, pick};
 
-/// A party's state, apart from its handles.
-pub struct Party {
+/// A worker's state, apart from its handles.
+pub struct Worker {
     pub episode: Arc<Episode>,
     pub index: usize,
     pub rng: Rng,
     pub account: Account,
 }
 
-/// A party's handles, and what it does with them.
+/// A worker's handles, and what it does with them.
 pub trait Side: Send + 'static {
     /// Makes `call` a number of times. False once the home channel has no more to give or take.
     fn run(
         &mut self,
-        party: &mut Party,
+        worker: &mut Worker,
         call: Call,
         times: u32,
     ) -> impl Future<Output = bool> + Send;
 }
 
 pub async fn play(episode: Arc<Episode>, index: usize, side: impl Side) -> Account {
-    let mut party = Party {
+    let mut worker = Worker {
         rng: Rng::with_seed(episode.plan.roles[index].seed),
         account: Account::default(),
         episode,
         index,
     };
     // Only a planned panic gets here: any other ends the process.
-    let outcome = AssertUnwindSafe(party.work(side)).catch_unwind().await;
-    party.account.sender_panics += u32::from(outcome.is_err() && party.sends());
-    party.episode.show(index, None);
-    party.account
+    let outcome = AssertUnwindSafe(worker.work(side)).catch_unwind().await;
+    worker.account.sender_panics += u32::from(outcome.is_err() && worker.sends());
+    worker.episode.show(index, None);
+    worker.account
 }
 
-impl Party {
+impl Worker {
     pub fn role(&self) -> &Role {
         &self.episode.plan.roles[self.index]
     }

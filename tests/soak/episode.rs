@@ -15,16 +15,16 @@ use tokio::runtime::Runtime;
 use crate::call::Call;
 use crate::ledger::{Account, Message, Tally};
 use crate::meddler::meddle;
-use crate::party::play;
 use crate::plan::{Ending, Host, Plan};
 use crate::receiving::Receiving;
 use crate::sending::Sending;
 use crate::watchdog;
+use crate::worker::play;
 
 pub struct Episode {
     pub plan: Plan,
     pub channels: Vec<Channel>,
-    /// What each party is in the middle of, for the report of a failure.
+    /// What each worker is in the middle of, for the report of a failure.
     calls: Vec<Mutex<Option<Call>>>,
     start: Instant,
 }
@@ -38,15 +38,15 @@ pub struct Channel {
 type Performance = BoxFuture<'static, Account>;
 
 pub fn run(plan: Plan, runtime: &Runtime) -> Account {
-    let (episode, parties) = Episode::stage(plan);
+    let (episode, workers) = Episode::stage(plan);
     watchdog::watch(episode.clone());
     let account = thread::scope(|scope| {
         let (mut threads, mut tasks, mut local_tasks) = (Vec::new(), Vec::new(), Vec::new());
-        for (role, party) in episode.plan.roles.iter().zip(parties) {
+        for (role, worker) in episode.plan.roles.iter().zip(workers) {
             match role.host {
-                Host::Thread => threads.push(scope.spawn(|| block_on(party))),
-                Host::Tokio => tasks.push(runtime.spawn(party)),
-                Host::LocalPool => local_tasks.push(party),
+                Host::Thread => threads.push(scope.spawn(|| block_on(worker))),
+                Host::Tokio => tasks.push(runtime.spawn(worker)),
+                Host::LocalPool => local_tasks.push(worker),
             }
         }
         if let Some(meddling) = &episode.plan.meddling {
@@ -64,15 +64,15 @@ pub fn run(plan: Plan, runtime: &Runtime) -> Account {
 }
 
 /// Each is a task of its own, so that one's wake-up does not poll another.
-fn run_locally(parties: Vec<Performance>) -> Vec<Account> {
+fn run_locally(workers: Vec<Performance>) -> Vec<Account> {
     let mut pool = LocalPool::new();
     let spawner = pool.spawner();
-    let spawn = |party| spawner.spawn_with_handle(party).unwrap();
-    pool.run_until(join_all(parties.into_iter().map(spawn)))
+    let spawn = |worker| spawner.spawn_with_handle(worker).unwrap();
+    pool.run_until(join_all(workers.into_iter().map(spawn)))
 }
 
 impl Episode {
-    /// Makes the channels, and leaves their only strong handles with the parties.
+    /// Makes the channels, and leaves their only strong handles with the workers.
     fn stage(plan: Plan) -> (Arc<Self>, Vec<Performance>) {
         let (mut channels, mut handles) = (Vec::new(), Vec::new());
         for &capacity in &plan.capacities {
@@ -90,7 +90,7 @@ impl Episode {
             channels,
             plan,
         });
-        let parties = episode.plan.roles.iter().enumerate().map(|(index, role)| {
+        let workers = episode.plan.roles.iter().enumerate().map(|(index, role)| {
             let (tx, rx) = &handles[role.home];
             match role.direction {
                 Direction::Send => play(episode.clone(), index, Sending::new(tx.clone())).boxed(),
@@ -100,15 +100,15 @@ impl Episode {
                 }
             }
         });
-        (episode.clone(), parties.collect())
+        (episode.clone(), workers.collect())
     }
 
     pub fn is_overdue(&self) -> bool {
         self.start.elapsed() > self.plan.duration
     }
 
-    pub fn show(&self, party: usize, call: Option<Call>) {
-        *self.calls[party].lock().unwrap() = call;
+    pub fn show(&self, worker: usize, call: Option<Call>) {
+        *self.calls[worker].lock().unwrap() = call;
     }
 
     fn audit(&self, account: &Account) {
@@ -130,7 +130,7 @@ impl Episode {
         assert_eq!(total(|s| s.discarded), discarded, "discarded");
         assert_eq!(total(|s| (s.senders + s.receivers) as u64), 0, "handles");
         let waiting = total(|s| (s.waiting_senders + s.waiting_receivers) as u64);
-        assert_eq!(waiting, 0, "waiting parties");
+        assert_eq!(waiting, 0, "waiting workers");
         assert!(weak_handles().all(|weak| weak.is_closed() && weak.upgrade().is_none()));
 
         let causes = Vec::from_iter(weak_handles().filter_map(WeakHandle::cause));
@@ -155,7 +155,7 @@ impl fmt::Display for Episode {
             let (direction, host, home) = (role.direction, role.host, role.home);
             write!(
                 f,
-                "party {index} ({direction:?}, {host:?}, channel {home}): "
+                "worker {index} ({direction:?}, {host:?}, channel {home}): "
             )?;
             match *self.calls[index].lock().unwrap() {
                 Some(call) => writeln!(f, "in {call:?}")?,

@@ -1,6 +1,6 @@
 //! Messages, and the accounts of what became of them.
 //!
-//! Each party keeps its own account, so that the bookkeeping orders no memory between parties.
+//! Each worker keeps its own account, so that the bookkeeping orders no memory between workers.
 
 use std::mem;
 use std::ops::AddAssign;

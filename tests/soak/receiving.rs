@@ -6,8 +6,8 @@ use anychan::{AnyReceiver, Receiver, Select, Selected, after, never, select, sel
 
 use crate::call::{Call, Form, Verb, give_way, moment};
 use crate::ledger::Message;
-use crate::party::{Party, Side};
 use crate::plan::Plan;
+use crate::worker::{Side, Worker};
 
 pub struct Receiving {
     typed: Receiver<Message>,
@@ -43,19 +43,19 @@ macro_rules! in_form {
 }
 
 impl Side for Receiving {
-    async fn run(&mut self, party: &mut Party, call: Call, times: u32) -> bool {
+    async fn run(&mut self, worker: &mut Worker, call: Call, times: u32) -> bool {
         if matches!(call.verb, Verb::KeptSelect | Verb::AsyncKeptSelect) {
-            self.keep_selecting(party, call, times).await;
+            self.keep_selecting(worker, call, times).await;
             return true;
         }
         for _ in 0..times {
-            let received_before = party.account.received.count;
+            let received_before = worker.account.received.count;
             match call.verb {
-                Verb::Many | Verb::AsyncMany => self.receive_batch(party, call).await,
-                Verb::SelectMacro | Verb::AsyncSelectMacro => self.select_once(party, call).await,
-                _ => self.receive_one(party, call).await,
+                Verb::Many | Verb::AsyncMany => self.receive_batch(worker, call).await,
+                Verb::SelectMacro | Verb::AsyncSelectMacro => self.select_once(worker, call).await,
+                _ => self.receive_one(worker, call).await,
             }
-            if party.account.received.count == received_before {
+            if worker.account.received.count == received_before {
                 if call.is_patient() {
                     let has_ended = self.typed.is_closed() && self.typed.is_empty();
                     assert!(has_ended, "{call:?} failed before the channel had ended");
@@ -79,8 +79,8 @@ impl Receiving {
         }
     }
 
-    fn accept(&mut self, party: &mut Party, channel: usize, message: Message) {
-        let id = party.account.received.take(message);
+    fn accept(&mut self, worker: &mut Worker, channel: usize, message: Message) {
+        let id = worker.account.received.take(message);
         let latest = &mut self.latest[channel][id.sender as usize];
         assert!(
             id.number > *latest,
@@ -89,8 +89,8 @@ impl Receiving {
         *latest = id.number;
     }
 
-    async fn receive_one(&mut self, party: &mut Party, call: Call) {
-        let rng = &mut party.rng;
+    async fn receive_one(&mut self, worker: &mut Worker, call: Call) {
+        let rng = &mut worker.rng;
         let message = match call.verb {
             Verb::One => in_form!(self, call, recv | recv_any()),
             Verb::Try => in_form!(self, call, try_recv | try_recv_any()),
@@ -101,19 +101,19 @@ impl Receiving {
             other => unreachable!("{other:?} does not receive one message"),
         };
         if let Some(message) = message {
-            self.accept(party, self.home, message);
+            self.accept(worker, self.home, message);
         }
     }
 
-    async fn receive_batch(&mut self, party: &mut Party, call: Call) {
-        let limit = party.batch_size();
+    async fn receive_batch(&mut self, worker: &mut Worker, call: Call) {
+        let limit = worker.batch_size();
         macro_rules! receive {
             ($handle:expr, $method:ident | $method_async:ident, $batch:ident) => {
                 if call.verb == Verb::Many {
                     $handle.$method(&mut $batch, limit).ok()
                 } else {
                     let future = $handle.$method_async(&mut $batch, limit);
-                    let outcome = call.attempt(&mut party.rng, future).await;
+                    let outcome = call.attempt(&mut worker.rng, future).await;
                     outcome.and_then(Result::ok)
                 }
             };
@@ -132,15 +132,15 @@ impl Receiving {
         assert_eq!(count.unwrap_or(0), batch.len(), "a batch was miscounted");
         assert!(batch.len() <= limit, "a batch is over its limit");
         for message in batch {
-            self.accept(party, self.home, message);
+            self.accept(worker, self.home, message);
         }
     }
 
-    async fn select_once(&mut self, party: &mut Party, call: Call) {
-        let (home, neighbour) = (self.home, party.neighbour());
-        let other = party.episode.channels[neighbour].receiver.upgrade();
+    async fn select_once(&mut self, worker: &mut Worker, call: Call) {
+        let (home, neighbour) = (self.home, worker.neighbour());
+        let other = worker.episode.channels[neighbour].receiver.upgrade();
         let other = other.unwrap_or_else(never);
-        let timeout = call.timeout(&mut party.rng);
+        let timeout = call.timeout(&mut worker.rng);
         let arrival = if call.verb == Verb::SelectMacro {
             select! {
                 recv(self.erased) -> value => value.ok().map(Message::from_any).zip(Some(home)),
@@ -155,15 +155,15 @@ impl Receiving {
                     recv(timeout.map_or_else(never, after)) -> _ => None,
                 }
             };
-            call.attempt(&mut party.rng, select).await.flatten()
+            call.attempt(&mut worker.rng, select).await.flatten()
         };
         if let Some((message, channel)) = arrival {
-            self.accept(party, channel, message);
+            self.accept(worker, channel, message);
         }
     }
 
     /// Receives from the home channel and from every other that still has a receiver.
-    async fn keep_selecting(&mut self, party: &mut Party, call: Call, times: u32) {
+    async fn keep_selecting(&mut self, worker: &mut Worker, call: Call, times: u32) {
         let mut select = Select::new();
         let home_arm = match call.form {
             Form::Typed => select.recv(&self.typed),
@@ -171,16 +171,16 @@ impl Receiving {
         };
         let home_arm = home_arm.expect("the type is right");
         let mut channel_of_arm = vec![self.home];
-        for (index, channel) in party.episode.channels.iter().enumerate() {
+        for (index, channel) in worker.episode.channels.iter().enumerate() {
             if let Some(receiver) = channel.receiver.upgrade() {
                 select.recv(&receiver).expect("the type is right");
                 channel_of_arm.push(index);
             }
         }
         for _ in 0..times {
-            match party.select(call, &mut select).await {
+            match worker.select(call, &mut select).await {
                 Some(Selected::Received(arm, message)) => {
-                    self.accept(party, channel_of_arm[arm], message);
+                    self.accept(worker, channel_of_arm[arm], message);
                 }
                 Some(Selected::Closed(arm)) if arm == home_arm => break,
                 Some(Selected::Closed(arm)) => drop(select.remove(arm)),

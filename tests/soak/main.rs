@@ -1,7 +1,7 @@
-//! A soak test: random mixes of every kind of call, party and ending, accounting for every value.
+//! A soak test: random mixes of every kind of call, worker and ending, accounting for every value.
 //!
 //! ```sh
-//! cargo run --release --example soak -- --seconds 60
+//! cargo test --release --test soak -- --seconds 60
 //! ```
 //!
 //! The run is a series of episodes, each on new channels: many short chaotic ones, and some streams
@@ -13,11 +13,11 @@ mod call;
 mod episode;
 mod ledger;
 mod meddler;
-mod party;
 mod plan;
 mod receiving;
 mod sending;
 mod watchdog;
+mod worker;
 
 use std::time::{Duration, Instant};
 

@@ -4,7 +4,7 @@ use anychan::{AnySender, AnyValue, Select, Selected, Sender, after, never, selec
 
 use crate::call::{Call, Form, Verb, give_way, moment};
 use crate::ledger::{Id, Message};
-use crate::party::{Party, Side};
+use crate::worker::{Side, Worker};
 
 pub struct Sending {
     typed: Sender<Message>,
@@ -39,21 +39,21 @@ macro_rules! in_form {
 }
 
 impl Side for Sending {
-    async fn run(&mut self, party: &mut Party, call: Call, times: u32) -> bool {
+    async fn run(&mut self, worker: &mut Worker, call: Call, times: u32) -> bool {
         if matches!(call.verb, Verb::KeptSelect | Verb::AsyncKeptSelect) {
-            self.keep_selecting(party, call, times).await;
+            self.keep_selecting(worker, call, times).await;
             return !self.typed.is_closed();
         }
         // One batch is a run by itself. Many of them could take an episode far past its time.
         let is_batch = matches!(call.verb, Verb::Many | Verb::AsyncMany);
         for _ in 0..if is_batch { 1 } else { times } {
-            let returned_before = party.account.returned.count;
+            let returned_before = worker.account.returned.count;
             if is_batch {
-                self.send_batch(party, call).await;
-            } else if let Some(message) = self.send_one(party, call).await {
-                party.account.returned.take(message);
+                self.send_batch(worker, call).await;
+            } else if let Some(message) = self.send_one(worker, call).await {
+                worker.account.returned.take(message);
             }
-            if party.account.returned.count > returned_before {
+            if worker.account.returned.count > returned_before {
                 if self.typed.is_closed() {
                     return false;
                 }
@@ -73,13 +73,13 @@ impl Sending {
     }
 
     /// Returns the message if it was not accepted.
-    async fn send_one(&self, party: &mut Party, call: Call) -> Option<Message> {
-        let message = make(party);
+    async fn send_one(&self, worker: &mut Worker, call: Call) -> Option<Message> {
+        let message = make(worker);
         match call.verb {
             Verb::One => in_form!(self, call, send | send_any(message)),
             Verb::Try => in_form!(self, call, try_send | try_send_any(message)),
             Verb::Timed => {
-                let timeout = moment(&mut party.rng);
+                let timeout = moment(&mut worker.rng);
                 in_form!(
                     self,
                     call,
@@ -91,7 +91,7 @@ impl Sending {
                 call,
                 send_async | send_any_async(message),
                 |mut future| {
-                    match call.attempt(&mut party.rng, &mut future).await {
+                    match call.attempt(&mut worker.rng, &mut future).await {
                         Some(result) => result.err().map(|error| error.into_inner()),
                         None => future.cancel(),
                     }
@@ -105,7 +105,7 @@ impl Sending {
                 if back.id() == id {
                     return Some(back);
                 }
-                party.account.evicted.take(back);
+                worker.account.evicted.take(back);
                 None
             }
             Verb::Lull => {
@@ -113,7 +113,7 @@ impl Sending {
                 self.await_drain().await;
                 refused.map(|error| error.into_inner())
             }
-            _ => self.select_once(party, call, message).await,
+            _ => self.select_once(worker, call, message).await,
         }
     }
 
@@ -125,19 +125,19 @@ impl Sending {
         }
     }
 
-    async fn send_batch(&self, party: &mut Party, call: Call) {
+    async fn send_batch(&self, worker: &mut Worker, call: Call) {
         macro_rules! send {
             ($handle:expr, $method:ident | $method_async:ident, $batch:ident) => {
                 if call.verb == Verb::Many {
                     Some($handle.$method(&mut $batch).is_ok())
                 } else {
                     let future = $handle.$method_async(&mut $batch);
-                    let outcome = call.attempt(&mut party.rng, future).await;
+                    let outcome = call.attempt(&mut worker.rng, future).await;
                     outcome.map(|result| result.is_ok())
                 }
             };
         }
-        let mut batch = Vec::from_iter((0..party.batch_size()).map(|_| make(party)));
+        let mut batch = Vec::from_iter((0..worker.batch_size()).map(|_| make(worker)));
         let succeeded = match call.form {
             Form::Typed => send!(self.typed, send_many | send_many_async, batch),
             Form::Checked => send!(self.erased, send_many | send_many_async, batch),
@@ -152,9 +152,9 @@ impl Sending {
             succeeded.is_none_or(|succeeded| succeeded == batch.is_empty()),
             "the result of a batch disagrees with what is left of it"
         );
-        let newest_first = (1..=party.account.made.count).rev();
+        let newest_first = (1..=worker.account.made.count).rev();
         for (message, number) in batch.into_iter().rev().zip(newest_first) {
-            let id = party.account.returned.take(message);
+            let id = worker.account.returned.take(message);
             assert_eq!(
                 u64::from(id.number),
                 number,
@@ -166,7 +166,7 @@ impl Sending {
     /// A macro cannot offer one value twice, so its second arm is a timer or a `default`.
     async fn select_once(
         &self,
-        party: &mut Party,
+        worker: &mut Worker,
         call: Call,
         message: Message,
     ) -> Option<Message> {
@@ -174,7 +174,7 @@ impl Sending {
             Form::Typed => (Some(message), None),
             Form::Checked | Form::Erased => (None, Some(AnyValue::new(message))),
         };
-        let timeout = call.timeout(&mut party.rng);
+        let timeout = call.timeout(&mut worker.rng);
         if call.verb == Verb::SelectMacro {
             select! {
                 send(self.typed, &mut typed) -> _ => {}
@@ -189,42 +189,42 @@ impl Sending {
                     recv(timeout.map_or_else(never, after)) -> _ => {}
                 }
             };
-            call.attempt(&mut party.rng, select).await;
+            call.attempt(&mut worker.rng, select).await;
         }
         typed.or(erased.map(Message::from_any))
     }
 
     /// Offers each message to the home channel and to a neighbour.
-    async fn keep_selecting(&self, party: &mut Party, call: Call, times: u32) {
+    async fn keep_selecting(&self, worker: &mut Worker, call: Call, times: u32) {
         let mut select = Select::new();
         let arm = match call.form {
-            Form::Typed => select.send(&self.typed, make(party)),
-            Form::Checked | Form::Erased => select.send(&self.erased, make(party)),
+            Form::Typed => select.send(&self.typed, make(worker)),
+            Form::Checked | Form::Erased => select.send(&self.erased, make(worker)),
         };
         let arm = arm.expect("the type is right");
-        let neighbour = party.neighbour();
-        if let Some(sender) = party.episode.channels[neighbour].sender.upgrade() {
+        let neighbour = worker.neighbour();
+        if let Some(sender) = worker.episode.channels[neighbour].sender.upgrade() {
             select.also_send(&sender, arm).expect("the type is right");
         }
         for _ in 0..times {
-            match party.select(call, &mut select).await {
+            match worker.select(call, &mut select).await {
                 Some(Selected::Closed(closed)) if closed == arm => break,
                 Some(Selected::Closed(closed)) => drop(select.remove(closed)),
                 _ => {}
             }
-            let next = select.take(arm).unwrap_or_else(|| make(party));
+            let next = select.take(arm).unwrap_or_else(|| make(worker));
             select.refill(arm, next).expect("the arm exists");
         }
         let unsent = select.take(arm).expect("the arm keeps its value");
-        party.account.returned.take(unsent);
+        worker.account.returned.take(unsent);
     }
 }
 
-fn make(party: &mut Party) -> Message {
+fn make(worker: &mut Worker) -> Message {
     let id = Id {
-        sender: party.index as u32,
-        number: party.account.made.count as u32 + 1,
+        sender: worker.index as u32,
+        number: worker.account.made.count as u32 + 1,
     };
-    party.account.made.note(id);
-    Message::new(id, party.episode.plan.messages_allocate)
+    worker.account.made.note(id);
+    Message::new(id, worker.episode.plan.messages_allocate)
 }
