@@ -3,64 +3,32 @@
 //! The allocator counts for each thread, so tests do not disturb each other. Each test therefore
 //! does all of its work on its own thread.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use allocation_counter::measure;
 use anychan::{
     AnyValue, ChannelHolder, ErrorKind, Receiver, Select, Sender, after, bounded, bounded_by,
     never, select, select_async, select_biased, tick, unbounded,
 };
 
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-    static BYTES: Cell<isize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every call goes unchanged to the system allocator. The counters have no destructor and
-// need no allocation, so they can be used at any point in a thread's life.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        BYTES.set(BYTES.get() + layout.size() as isize);
-        // SAFETY: the caller has met the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        BYTES.set(BYTES.get() - layout.size() as isize);
-        // SAFETY: `pointer` came from `System.alloc` with this layout.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-const KIB: isize = 1024;
+const KIB: i64 = 1024;
 const AGES: Duration = Duration::from_secs(3600);
 
 /// The result of `work`, and the bytes that stay allocated after it.
-fn kept<R>(work: impl FnOnce() -> R) -> (R, isize) {
-    let before = BYTES.get();
-    (work(), BYTES.get() - before)
+fn kept<R>(work: impl FnOnce() -> R) -> (R, i64) {
+    let mut result = None;
+    let bytes = measure(|| result = Some(work())).bytes_current;
+    (result.unwrap(), bytes)
 }
 
 /// Runs `round` until it has warmed up, and then expects it not to allocate.
 #[track_caller]
 fn assert_steady(what: &str, rounds: usize, mut round: impl FnMut()) {
     (0..rounds).for_each(|_| round());
-    let before = ALLOCATIONS.get();
-    (0..rounds).for_each(|_| round());
-    assert_eq!(
-        ALLOCATIONS.get() - before,
-        0,
-        "allocations in {rounds} rounds of {what}"
-    );
+    let allocations = measure(|| (0..rounds).for_each(|_| round())).count_total;
+    assert_eq!(allocations, 0, "allocations in {rounds} rounds of {what}");
 }
 
 fn poll<O>(future: std::pin::Pin<&mut impl Future<Output = O>>) -> Poll<O> {
@@ -80,33 +48,38 @@ fn abandon(future: impl Future) {
     assert!(poll(pin!(future)).is_pending());
 }
 
+/// A pending timer, which keeps the timer thread running. Each new start of that thread would look
+/// like a leak, because this thread allocates for it and that one frees.
+fn keep_the_timer_thread() -> impl Sized {
+    let mut pending = Box::pin(after(AGES).into_recv_async());
+    assert!(poll(pending.as_mut()).is_pending());
+    pending
+}
+
 fn buffered() -> [(Sender<u64>, Receiver<u64>); 4] {
     [bounded(1), bounded(16), bounded(1024), unbounded()]
 }
 
 #[test]
 fn the_counters_see_an_allocation() {
-    let before = ALLOCATIONS.get();
-    let (block, bytes) = kept(|| std::hint::black_box(vec![0_u8; 100]));
-    assert_eq!(
-        (ALLOCATIONS.get() - before, bytes, kept(|| drop(block)).1),
-        (1, 100, -100)
-    );
+    let allocate = || std::hint::black_box(vec![0_u8; 100]);
+    assert_eq!(measure(|| drop(allocate())).count_total, 1);
+    let (block, bytes) = kept(allocate);
+    assert_eq!((bytes, kept(|| drop(block)).1), (100, -100));
 }
 
 #[test]
 fn a_channel_for_one_small_reply_is_one_allocation() {
     fn assert_one_allocation<T: Copy + PartialEq + std::fmt::Debug>(reply: T) {
         for capacity in [Some(1), Some(128), None] {
-            let before = ALLOCATIONS.get();
-            {
+            let heap = measure(|| {
                 let (tx, rx) = capacity.map_or_else(unbounded, bounded);
                 let mut receive = pin!(rx.recv_async());
                 assert!(poll(receive.as_mut()).is_pending());
                 tx.send(reply).unwrap();
                 assert_eq!(ready(receive), Ok(reply));
-            }
-            let (allocations, bytes) = (ALLOCATIONS.get() - before, size_of::<T>());
+            });
+            let (allocations, bytes) = (heap.count_total, size_of::<T>());
             assert_eq!(allocations, 1, "{bytes} bytes at capacity {capacity:?}");
         }
     }
@@ -188,16 +161,14 @@ fn threads_that_wait_for_each_message_allocate_nothing_in_steady_state() {
     for capacity in [0, 1] {
         let ((requests, inbox), (outbox, replies)) = (bounded(capacity), bounded(capacity));
         let echo = std::thread::spawn(move || inbox.iter().try_for_each(|n: u64| outbox.send(n)));
-        let before = ALLOCATIONS.get();
-        for n in 0..2000 {
-            assert_eq!((requests.send(n), replies.recv()), (Ok(()), Ok(n)));
-        }
+        let allocations = measure(|| {
+            for n in 0..2000 {
+                assert_eq!((requests.send(n), replies.recv()), (Ok(()), Ok(n)));
+            }
+        })
+        .count_total;
         // The first sleep on either channel may come at any time, so there is no clean warm-up.
-        assert!(
-            ALLOCATIONS.get() - before < 20,
-            "{} allocations",
-            ALLOCATIONS.get() - before
-        );
+        assert!(allocations < 20, "{allocations} allocations");
         drop(requests);
         echo.join().unwrap().unwrap();
     }
@@ -270,6 +241,10 @@ fn capacity_is_not_allocated_up_front() {
 }
 
 #[test]
+#[cfg_attr(
+    target_pointer_width = "32",
+    ignore = "crossbeam pads to smaller cache lines there"
+)]
 fn an_idle_channel_is_no_larger_than_one_of_crossbeam() {
     for capacity in [1, 16, 1024] {
         let (ours, theirs) = (
@@ -341,12 +316,13 @@ fn the_storage_of_weights_is_given_back_too() {
 /// Fills and drains a channel a few times, and expects no allocation and no free.
 #[track_caller]
 fn assert_off_the_heap<T: Copy>(tx: &Sender<T>, rx: &Receiver<T>, value: T) {
-    let before = (ALLOCATIONS.get(), BYTES.get());
-    for _ in 0..3 {
-        while tx.try_send(value).is_ok() {}
-        assert_eq!(Some(rx.try_iter().count()), tx.capacity());
-    }
-    assert_eq!((ALLOCATIONS.get(), BYTES.get()), before);
+    let heap = measure(|| {
+        for _ in 0..3 {
+            while tx.try_send(value).is_ok() {}
+            assert_eq!(Some(rx.try_iter().count()), tx.capacity());
+        }
+    });
+    assert_eq!((heap.count_total, heap.bytes_current), (0, 0));
 }
 
 #[test]
@@ -406,6 +382,7 @@ fn what_cannot_be_preallocated_is_an_error_and_changes_nothing() {
 
 #[test]
 fn cancelled_waiters_do_not_pile_up() {
+    let _timer = keep_the_timer_thread();
     for capacity in [0, 1] {
         let ((full, _rx), (_tx, empty)) = (bounded::<u64>(capacity), bounded::<u64>(capacity));
         full.force_send(0).unwrap();
@@ -475,6 +452,7 @@ fn a_crowd_that_waited_for_the_close_leaves_little_behind() {
 
 #[test]
 fn dropped_timers_cost_nothing_further() {
+    let _timer = keep_the_timer_thread();
     let round = || {
         [after(AGES), tick(AGES)]
             .iter()
@@ -502,7 +480,7 @@ fn a_select_does_not_grow_with_the_arms_that_it_once_had() {
 
 /// The bytes that a `Select` and its channels keep, once all but the last `left` of many arms are
 /// removed, for each state that the arms may be in.
-fn kept_after_removing_arms(left: usize) -> [(&'static str, isize); 5] {
+fn kept_after_removing_arms(left: usize) -> [(&'static str, i64); 5] {
     const ARMS: usize = 20_000;
     [
         "unused",

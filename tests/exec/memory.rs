@@ -1,46 +1,12 @@
 //! What a group allocates. Each test stays on one thread, which counts for itself.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
+use allocation_counter::measure;
 use anychan::exec::{self, Group, Op};
 use futures::FutureExt;
 use futures::executor::LocalPool;
 use futures::task::LocalSpawnExt;
 
 use crate::support::{Boom, Runner, registry_of};
-
-thread_local! {
-    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
-    static FREED: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: it passes every call on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED.set(ALLOCATED.get().wrapping_add(layout.size()));
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        FREED.set(FREED.get().wrapping_add(layout.size()));
-        // SAFETY: as above.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static COUNTING: Counting = Counting;
-
-/// The bytes that `code` allocates, and those that it frees.
-fn measure(code: impl FnOnce()) -> (usize, usize) {
-    let before = (ALLOCATED.get(), FREED.get());
-    code();
-    (ALLOCATED.get() - before.0, FREED.get() - before.1)
-}
 
 /// Runs endless producers until their consumer has had enough, or fails.
 fn run(producers: usize, fails: bool) {
@@ -72,7 +38,8 @@ fn run(producers: usize, fails: bool) {
 #[test]
 fn memory_grows_in_step_with_the_tasks() {
     for fails in [false, true] {
-        let [few, many] = [500, 16_000].map(|tasks| measure(|| run(tasks, fails)).0 / tasks);
+        let [few, many] =
+            [500, 16_000].map(|tasks| measure(|| run(tasks, fails)).bytes_total / tasks as u64);
         assert!(
             many <= 2 * few && many < 8192,
             "{few} and {many} bytes for each task"
@@ -84,10 +51,7 @@ fn memory_grows_in_step_with_the_tasks() {
 fn a_group_leaves_nothing_behind() {
     for fails in [false, true] {
         // The table of running groups is shared with other tests, whose threads may free its nodes.
-        let leaks = |_| {
-            let (allocated, freed) = measure(|| run(10, fails));
-            allocated != freed
-        };
+        let leaks = |_| measure(|| run(10, fails)).bytes_current != 0;
         assert!(!(0..20).all(leaks));
     }
 }
@@ -97,8 +61,6 @@ fn a_reset_keeps_a_channel_preallocated() {
     let registry = registry_of(&["a"], 1000);
     registry.sender::<u32>("a").unwrap().preallocate().unwrap();
     let tx = registry.reset("a").unwrap().sender::<u32>().unwrap();
-    assert_eq!(
-        measure(|| (0..1000).for_each(|n| tx.try_send(n).unwrap())),
-        (0, 0)
-    );
+    let heap = measure(|| (0..1000).for_each(|n| tx.try_send(n).unwrap()));
+    assert_eq!((heap.bytes_total, heap.bytes_current), (0, 0));
 }

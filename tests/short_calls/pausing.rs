@@ -1,4 +1,6 @@
 //! An allocator that stops one thread inside its allocations while another thread goes on.
+//!
+//! It is written by hand because the crates that count allocations cannot stop a thread in one.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;

@@ -1,30 +1,21 @@
 //! A future that the test polls by hand.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 
 use futures::future::LocalBoxFuture;
+use futures_test::task::{AwokenCount, new_count_waker};
 
 pub struct Task<'a, O> {
     future: LocalBoxFuture<'a, O>,
-    woken: Arc<Flag>,
-}
-
-#[derive(Default)]
-struct Flag(AtomicBool);
-
-impl Wake for Flag {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, SeqCst);
-    }
+    /// How often the waker of the latest poll has been woken.
+    wakes: AwokenCount,
 }
 
 impl<'a, O> Task<'a, O> {
     pub fn new(future: impl Future<Output = O> + 'a) -> Self {
         Self {
             future: Box::pin(future),
-            woken: Arc::default(),
+            wakes: new_count_waker().1,
         }
     }
 
@@ -42,8 +33,9 @@ impl<'a, O> Task<'a, O> {
 
     /// Polls with a new waker, so that waking an earlier one does not count.
     pub fn poll_once(&mut self) -> Poll<O> {
-        self.woken = Arc::default();
-        self.poll_with(&Waker::from(self.woken.clone()))
+        let (waker, wakes) = new_count_waker();
+        self.wakes = wakes;
+        self.poll_with(&waker)
     }
 
     /// Polls, and once more if the future only yielded.
@@ -55,7 +47,7 @@ impl<'a, O> Task<'a, O> {
     }
 
     pub fn is_woken(&self) -> bool {
-        self.woken.0.load(SeqCst)
+        self.wakes.get() > 0
     }
 
     /// The output of a future that must have been woken, and must now be ready without yielding.
