@@ -27,11 +27,11 @@ fn watchdog_sleeps() -> HashMap<String, String> {
 #[test]
 fn the_watchdog_of_an_idle_group_sleeps_for_good() {
     // In a process of its own, where no other test has a watchdog.
-    if env::var_os("ANYCHAN_TEST_ALONE").is_none() {
+    if env::var_os("ANYCHAN_TEST_IS_ALONE").is_none() {
         let mut alone = process::Command::new(env::current_exe().unwrap());
         let output = alone
             .arg("idle::")
-            .env("ANYCHAN_TEST_ALONE", "1")
+            .env("ANYCHAN_TEST_IS_ALONE", "1")
             .output()
             .unwrap();
         let printed = String::from_utf8_lossy(&output.stdout);
