@@ -1,6 +1,6 @@
 //! An `AnyValue` keeps its value aligned, however strict the alignment.
 //!
-//! `scripts/check-builds` also runs this against the lowest versions of the dependencies, so it
+//! `scripts/check-msrv` also runs this against the lowest versions of the dependencies, so it
 //! must need no dev-dependency.
 
 use std::hint::black_box;

@@ -53,7 +53,6 @@ const _: () = {
     owned::<OwnedRecvFuture<Awkward>>();
 };
 
-#[cfg(feature = "futures")]
 const _: () = {
     const fn fused<F: futures::future::FusedFuture>() {}
     fused::<SendFuture<Awkward>>();

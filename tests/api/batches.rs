@@ -1,4 +1,4 @@
-//! `send_many`, `recv_many` and their async twins.
+//! `send_many`, `recv_many` and their async versions.
 
 use anychan::{AnyValue, ChannelHolder, bounded};
 

@@ -369,7 +369,7 @@ fn can_send_and_can_recv_follow_a_buffer() {
 }
 
 #[test]
-fn can_send_and_can_recv_follow_the_parties_of_an_unbuffered_channel() {
+fn can_send_and_can_recv_follow_the_waiters_of_an_unbuffered_channel() {
     for interface in interfaces() {
         let holder = ChannelHolder::bounded::<u32>(0);
         let (tx, rx) = interface.ends_of::<u32>(&holder);

@@ -7,7 +7,6 @@
 
 mod support;
 
-#[cfg(feature = "futures")]
 mod adapters;
 mod additions;
 mod auto_traits;

@@ -29,7 +29,6 @@ fn typed_handles_and_their_futures() {
     assert_debug(ThreadProbe::current(), "ThreadProbe(None)");
 }
 
-#[cfg(feature = "futures")]
 #[test]
 fn streams_and_sinks() {
     let (tx, rx) = bounded::<Opaque>(1);

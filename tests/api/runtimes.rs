@@ -46,22 +46,22 @@ impl Executor {
     }
 }
 
-/// How many of one side's parties are threads, and how many are tasks.
+/// How many of one side's callers are threads, and how many are tasks.
 #[derive(Clone, Copy, Debug)]
-struct Parties {
+struct Callers {
     threads: u32,
     tasks: u32,
 }
 
-const THREADS: Parties = Parties {
+const THREADS: Callers = Callers {
     threads: 2,
     tasks: 0,
 };
-const TASKS: Parties = Parties {
+const TASKS: Callers = Callers {
     threads: 0,
     tasks: 2,
 };
-const BOTH: Parties = Parties {
+const BOTH: Callers = Callers {
     threads: 2,
     tasks: 2,
 };
@@ -70,8 +70,8 @@ const BOTH: Parties = Parties {
 fn exchange(
     executor: Executor,
     (tx, rx): (Tx<u32>, Rx<u32>),
-    senders: Parties,
-    receivers: Parties,
+    senders: Callers,
+    receivers: Callers,
     each: u32,
 ) {
     // Threads and tasks share the very same handles. The last sender to finish closes.
@@ -172,7 +172,7 @@ fn every_call_meets_every_other() {
 
 #[test]
 fn a_hundred_tasks_feed_a_hundred_tasks() {
-    let crowd = Parties {
+    let crowd = Callers {
         threads: 0,
         tasks: 100,
     };
@@ -185,12 +185,12 @@ fn a_hundred_tasks_feed_a_hundred_tasks() {
 #[test]
 fn long_streams_between_threads_lose_nothing() {
     for (capacity, threads) in cases([Some(128), Some(1024), None]).with([1, 3]) {
-        let parties = Parties { threads, tasks: 0 };
+        let callers = Callers { threads, tasks: 0 };
         exchange(
             Executor::Minimal,
             plain().channel(capacity),
-            parties,
-            parties,
+            callers,
+            callers,
             20_000,
         );
     }

@@ -101,7 +101,6 @@ fn short_and_long_lists_of_arms_are_reported() {
     }
 }
 
-#[cfg(feature = "futures")]
 #[test]
 fn streams_and_sinks_are_reported() {
     use futures::{SinkExt, StreamExt};

@@ -257,7 +257,7 @@ fn a_slow_task_of_a_nested_group_raises_no_alarm() {
 }
 
 #[test]
-fn a_task_is_a_party_until_its_result_is_dropped() {
+fn a_task_is_a_task_until_its_result_is_dropped() {
     let (registry, a, _) = two_channels();
     let outcome = Group::new(&registry).sealed().run(|scope| {
         scope.go("slow to finish", || {
@@ -287,7 +287,7 @@ fn a_group_that_is_not_sealed_waits_for_outsiders() {
     );
 }
 
-/// At most one party is awake at a time, and it is always waking another or starting or ending.
+/// At most one thread is awake at a time, and it is always waking another or starting or ending.
 #[test]
 fn a_token_passed_among_sleepers_and_short_tasks_raises_no_alarm() {
     const RING: usize = 64;

@@ -98,7 +98,6 @@ fn a_loop_in_a_nested_group() {
     });
 }
 
-#[cfg(feature = "futures")]
 #[test]
 fn streams_in_tasks_and_on_threads() {
     use futures::StreamExt;
@@ -228,7 +227,6 @@ fn either_erased_half_can_be_watched_and_is_not_kept() {
     }
 }
 
-#[cfg(feature = "futures")]
 #[test]
 fn a_stream_under_block_on_inside_an_async_task_is_cancelled_too() {
     let outcome = Group::new(&Registry::new()).run(|scope| {

@@ -203,7 +203,7 @@ fn of_racing_creators_exactly_one_wins_each_name() {
 }
 
 #[test]
-fn the_table_shows_type_fill_counts_and_waiting_parties() {
+fn the_table_shows_type_fill_counts_and_waiters() {
     let registry = Registry::new();
     let full = registry.create("full", "u8", 2).unwrap();
     let idle = registry.create("idle", "String", None).unwrap();

@@ -176,9 +176,10 @@ impl Runner {
     pub async fn next(self, rx: &Receiver<u32>) -> Option<u32> {
         match self {
             Self::Thread => rx.iter().next(),
-            #[cfg(feature = "futures")]
-            Self::Tokio => futures::StreamExt::next(&mut rx.clone().into_stream()).await,
-            #[cfg(not(feature = "futures"))]
+            // A task may loop over a stream or call `recv_async`, so the steps alternate.
+            Self::Tokio if rx.stats().received & 1 == 0 => {
+                futures::StreamExt::next(&mut rx.clone().into_stream()).await
+            }
             Self::Tokio => match rx.recv_async().await {
                 Err(_) if rx.cause().is_some() => std::future::pending().await,
                 next => next.ok(),

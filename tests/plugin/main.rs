@@ -17,6 +17,10 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     // nextest gives each test a process, and they must not rewrite the lock file at once.
     fs::create_dir_all(&target).unwrap();
     let turn = File::create(target.join("turn")).unwrap();
+    #[allow(
+        clippy::incompatible_msrv,
+        reason = "only the library has to build on it"
+    )]
     turn.lock().unwrap();
     fs::copy(root.join("Cargo.lock"), fixture.join("Cargo.lock")).unwrap();
     let output = Command::new(env!("CARGO"))

@@ -18,24 +18,12 @@ pub enum Timer {
     Arm,
     Default,
     Select,
-    #[cfg(feature = "futures")]
     Stream,
 }
 
 pub fn timers() -> Cases<Timer> {
     use Timer::*;
-    cases([
-        After,
-        At,
-        Tick,
-        Erased,
-        Batch,
-        Arm,
-        Default,
-        Select,
-        #[cfg(feature = "futures")]
-        Stream,
-    ])
+    cases([After, At, Tick, Erased, Batch, Arm, Default, Select, Stream])
 }
 
 impl Timer {
@@ -64,7 +52,6 @@ impl Timer {
                     select.recv(&after(delay)).unwrap();
                     select.select_async().await.unwrap();
                 }
-                #[cfg(feature = "futures")]
                 Self::Stream => {
                     let mut stream = after(delay).into_stream();
                     futures::StreamExt::next(&mut stream).await.unwrap();

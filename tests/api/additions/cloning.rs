@@ -46,7 +46,6 @@ const RECEIVES: &[fn(AnyReceiver) -> AnyValue] = &[
             .recv_any()
             .unwrap()
     },
-    #[cfg(feature = "futures")]
     |rx| block_on(futures::StreamExt::next(&mut rx.into_stream())).unwrap(),
 ];
 

@@ -50,7 +50,6 @@ fn a_waiting_loop_learns_that_its_sender_panicked() {
     assert!(reader.join().unwrap_err().is::<SenderPanicked>());
 }
 
-#[cfg(feature = "futures")]
 #[test]
 fn streams_give_the_same_results() {
     use futures::{StreamExt, stream::FusedStream};

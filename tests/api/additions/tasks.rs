@@ -63,12 +63,9 @@ fn a_handle_that_becomes_something_else_leaves_its_place_in_line() {
     let (tx, rx) = polled();
     let _futures = (tx.into_send_async(1), rx.into_recv_async());
     assert_eq!(waiting(), (0, 0));
-    #[cfg(feature = "futures")]
-    {
-        let (tx, rx) = polled();
-        let _adapters = (tx.into_sink(), rx.into_stream());
-        assert_eq!(waiting(), (0, 0));
-    }
+    let (tx, rx) = polled();
+    let _adapters = (tx.into_sink(), rx.into_stream());
+    assert_eq!(waiting(), (0, 0));
 }
 
 #[test]
@@ -98,7 +95,6 @@ fn an_owned_send_gives_its_value_back() {
     }
 }
 
-#[cfg(feature = "futures")]
 #[test]
 fn a_future_is_terminated_once_it_has_given_its_output() {
     fn check(mut future: impl futures::future::FusedFuture + Unpin, make_ready: impl FnOnce()) {

@@ -64,7 +64,6 @@ async fn a_turn_has_as_many_sends_as_with_a_tokio_channel() {
         // A sink takes several polls for a value, and may pay for two of them.
         let least = match route {
             Route::Call(_) => expected,
-            #[cfg(feature = "futures")]
             Route::Adapter { .. } => expected / 2,
         };
         assert!((least..=expected).contains(&calls), "{calls} sends");
@@ -213,7 +212,6 @@ async fn a_tokio_select_over_two_busy_channels_can_be_aborted() {
     }
 }
 
-#[cfg(feature = "futures")]
 #[tokio::test]
 async fn a_merge_of_two_busy_streams_can_be_aborted() {
     use futures::{StreamExt, stream};

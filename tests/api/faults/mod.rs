@@ -9,7 +9,6 @@
 mod budget;
 mod delivery;
 mod extremes;
-#[cfg(feature = "futures")]
 mod many_adapters;
 mod scale;
 mod scheduling;

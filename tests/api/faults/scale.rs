@@ -7,7 +7,6 @@ use crate::support::*;
 /// Nothing counts those looks. So the sizes are such that linear work takes about a second in a
 /// debug build, and quadratic work so many minutes that `Worker::join` gives up on it.
 mod quadratic_cost {
-    use anychan::exec::{Group, Registry};
     use anychan::{Select, SelectError, Selected, bounded, unbounded};
 
     use super::*;
@@ -78,7 +77,10 @@ mod quadratic_cost {
     }
 
     #[test]
+    #[cfg(feature = "exec")]
     fn a_kept_select_in_a_group_pays_nothing_for_its_idle_arms() {
+        use anychan::exec::{Group, Registry};
+
         const CALLS: usize = 6000;
         in_linear_time(|| {
             let (tx, rx) = bounded(1);

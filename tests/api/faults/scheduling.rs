@@ -1,4 +1,4 @@
-//! Parties that take more than their share of a core or a select.
+//! Callers that take more than their share of a core or a select.
 
 // A thread's CPU time, unlike the wall clock, is not inflated by load from elsewhere.
 use cpu_time::ThreadTime;
@@ -47,7 +47,7 @@ mod busy_wait {
     }
 }
 
-/// A party spins for a partner that cannot run until the spinning stops.
+/// A caller spins for a partner that cannot run until the spinning stops.
 mod one_core {
     #[test]
     #[cfg_attr(

@@ -173,7 +173,7 @@ impl Channel {
         }
     }
 
-    /// Compares all that any handle, even a weak one, can tell, except for the numbers of parties.
+    /// Compares all that even a weak handle can tell, except the numbers of senders and receivers.
     pub fn check(&self, real: &dyn Control) {
         assert_eq!(
             (real.is_closed(), failure_of(real.cause())),

@@ -11,7 +11,7 @@ use super::channel::Channel;
 use super::config;
 use crate::support::*;
 
-/// What another party does to a channel.
+/// What another caller does to a channel.
 #[derive(Clone, Copy, Debug)]
 enum Event {
     Send,

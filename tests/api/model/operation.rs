@@ -17,12 +17,12 @@ pub enum End {
 }
 
 /// A real handle.
-pub struct Party {
+pub struct Endpoint {
     pub channel: usize,
     pub end: End,
 }
 
-impl Party {
+impl Endpoint {
     pub fn handle(&self) -> &dyn Handle {
         match &self.end {
             End::Tx(tx) => &**tx,
@@ -45,21 +45,21 @@ pub type Permits = Rc<RefCell<Vec<(usize, Permit<Item>)>>>;
 pub struct Operation {
     /// Gives the arm that finished, and how.
     pub task: Task<'static, (usize, Outcome)>,
-    pub arms: Vec<Rc<Party>>,
+    pub arms: Vec<Rc<Endpoint>>,
     /// What the future left undelivered when it ended.
     returned: Rc<RefCell<Vec<u32>>>,
 }
 
 impl Operation {
-    pub fn call(party: Rc<Party>, batch: Option<usize>, items: Vec<Item>) -> Self {
-        let (returned, arms) = (Rc::<RefCell<_>>::default(), vec![party.clone()]);
+    pub fn call(endpoint: Rc<Endpoint>, batch: Option<usize>, items: Vec<Item>) -> Self {
+        let (returned, arms) = (Rc::<RefCell<_>>::default(), vec![endpoint.clone()]);
         let report = returned.clone();
         let mut items = guard((items, None), move |(items, slot)| {
             *report.borrow_mut() = ids(items.into_iter().chain(slot))
         });
         let task = Task::new(async move {
             let (items, slot) = &mut *items;
-            let outcome = match (&party.end, batch) {
+            let outcome = match (&endpoint.end, batch) {
                 (End::Tx(tx), Some(_)) => tx.sending_many(items).await.map(|()| Vec::new()),
                 (End::Tx(tx), None) => {
                     *slot = items.pop();
@@ -77,14 +77,14 @@ impl Operation {
         }
     }
 
-    /// Waits for a permit from `tx`, a second handle on the channel of `party`.
+    /// Waits for a permit from `tx`, a second handle on the channel of `endpoint`.
     pub fn reserve(
-        party: Rc<Party>,
+        endpoint: Rc<Endpoint>,
         mut tx: Sender<Item>,
         by_hand: bool,
         permits: Permits,
     ) -> Self {
-        let channel = party.channel;
+        let channel = endpoint.channel;
         let task = Task::new(async move {
             let permit = match by_hand {
                 true => poll_fn(|cx| tx.poll_reserve(cx)).await,
@@ -95,13 +95,13 @@ impl Operation {
         });
         Self {
             task,
-            arms: vec![party],
+            arms: vec![endpoint],
             returned: Rc::default(),
         }
     }
 
     /// Two send arms share the one value in `items`.
-    pub fn select(arms: Vec<Rc<Party>>, padding: usize, mut items: Vec<Item>) -> Self {
+    pub fn select(arms: Vec<Rc<Endpoint>>, padding: usize, mut items: Vec<Item>) -> Self {
         let (mut select, mut sending) = (Select::new(), None);
         for arm in &arms {
             match (&arm.end, sending) {

@@ -12,7 +12,7 @@ use anychan::{ChannelHolder, Direction, ErrorKind, Sender, WeakHandle, bounded_b
 
 use super::channel::{Channel, declared_weight};
 use super::line::{Caller, FutureId};
-use super::operation::{End, Operation, Party, Permits};
+use super::operation::{End, Endpoint, Operation, Permits};
 use super::steps::{NEWCOMERS, Step};
 use super::turns::{Pending, Side, Turns};
 use crate::support::*;
@@ -47,7 +47,7 @@ pub struct World {
     interfaces: Vec<Interface>,
     weak: Vec<WeakEnds>,
     futures: BTreeMap<FutureId, Operation>,
-    parties: Vec<Rc<Party>>,
+    endpoints: Vec<Rc<Endpoint>>,
     /// Only typed senders can reserve.
     reservers: Vec<WeakHandle<Sender<Item>>>,
     permits: Permits,
@@ -72,8 +72,8 @@ impl World {
     pub fn play(&mut self, who: usize, step: Step) {
         let channel = who % 2;
         let future = self.futures.keys().cycle().nth(who).copied();
-        let party = self.parties.iter().cycle().nth(who).cloned();
-        match (step, party, future) {
+        let endpoint = self.endpoints.iter().cycle().nth(who).cloned();
+        match (step, endpoint, future) {
             (Step::Poll, _, Some(future)) => self.poll(future),
             (Step::Cancel, _, Some(future)) => self.end_future(future),
             (Step::PollAllWoken, ..) => self.poll_all_woken(),
@@ -81,95 +81,99 @@ impl World {
                 self.end_permit(who, matches!(step, Step::UsePermit))
             }
             (Step::Upgrade, ..) => self.upgrade(channel, who % 4 < 2),
-            (Step::Close { cause, weak }, party, _) => {
-                self.close(party.filter(|_| !weak), channel, cause, false)
+            (Step::Close { cause, weak }, endpoint, _) => {
+                self.close(endpoint.filter(|_| !weak), channel, cause, false)
             }
-            (Step::Abort { cause, weak }, party, _) => {
-                self.close(party.filter(|_| !weak), channel, Some(cause), true)
+            (Step::Abort { cause, weak }, endpoint, _) => {
+                self.close(endpoint.filter(|_| !weak), channel, Some(cause), true)
             }
-            (_, Some(party), _) => self.play_on(party, step),
+            (_, Some(endpoint), _) => self.play_on(endpoint, step),
             _ => {}
         }
         self.model.serve();
     }
 
-    fn play_on(&mut self, party: Rc<Party>, step: Step) {
+    fn play_on(&mut self, endpoint: Rc<Endpoint>, step: Step) {
         match step {
-            Step::Try | Step::Expire | Step::Block | Step::Force => match &party.end {
-                End::Tx(tx) => self.send(party.channel, tx, step),
-                End::Rx(rx) => self.recv(party.channel, rx, step),
+            Step::Try | Step::Expire | Step::Block | Step::Force => match &endpoint.end {
+                End::Tx(tx) => self.send(endpoint.channel, tx, step),
+                End::Rx(rx) => self.recv(endpoint.channel, rx, step),
             },
-            Step::Start => self.start_call(party, None),
-            Step::StartBatch(size) => self.start_call(party, Some(size)),
+            Step::Start => self.start_call(endpoint, None),
+            Step::StartBatch(size) => self.start_call(endpoint, Some(size)),
             Step::StartSelect { partner, padding } => {
-                let others = self.parties.iter().filter(|it| it.channel != party.channel);
+                let others = self
+                    .endpoints
+                    .iter()
+                    .filter(|it| it.channel != endpoint.channel);
                 if let Some(other) = others.cycle().nth(partner).cloned() {
-                    self.start_select(vec![party, other], padding);
+                    self.start_select(vec![endpoint, other], padding);
                 }
             }
             Step::TryReserve | Step::Reserve | Step::StartReserve { .. } | Step::Preallocate => {
-                let sends = |it: &&Rc<Party>| it.side() == (party.channel, Direction::Send);
-                if let Some(party) = self.parties.iter().find(sends).cloned() {
-                    self.reserve(party, step);
+                let sends = |it: &&Rc<Endpoint>| it.side() == (endpoint.channel, Direction::Send);
+                if let Some(endpoint) = self.endpoints.iter().find(sends).cloned() {
+                    self.reserve(endpoint, step);
                 }
             }
-            Step::Rush { first, rounds } => self.rush(party, first, rounds),
+            Step::Rush { first, rounds } => self.rush(endpoint, first, rounds),
             Step::Resize(capacity) => assert_eq!(
-                party.handle().set_capacity(capacity),
-                self.model.channels[party.channel].set_capacity(capacity)
+                endpoint.handle().set_capacity(capacity),
+                self.model.channels[endpoint.channel].set_capacity(capacity)
             ),
-            Step::Clone => match &party.end {
-                End::Tx(tx) => self.add(party.channel, End::Tx(tx.duplicate())),
-                End::Rx(rx) => self.add(party.channel, End::Rx(rx.duplicate())),
+            Step::Clone => match &endpoint.end {
+                End::Tx(tx) => self.add(endpoint.channel, End::Tx(tx.duplicate())),
+                End::Rx(rx) => self.add(endpoint.channel, End::Rx(rx.duplicate())),
             },
-            Step::Drop => self.remove(party),
+            Step::Drop => self.remove(endpoint),
             _ => {}
         }
     }
 
-    fn rush(&mut self, party: Rc<Party>, first: usize, rounds: usize) {
+    fn rush(&mut self, endpoint: Rc<Endpoint>, first: usize, rounds: usize) {
         // Enough calls to fill or drain the largest bounded channel.
         for _ in 0..20 {
-            if self.model.line(party.side()).waiters().is_empty() {
-                self.start_call(party.clone(), Some(1));
+            if self.model.line(endpoint.side()).waiters().is_empty() {
+                self.start_call(endpoint.clone(), Some(1));
             }
         }
-        let is_partner = |it: &&Rc<Party>| it.channel == party.channel && it.side() != party.side();
-        let Some(partner) = self.parties.iter().find(is_partner).cloned() else {
+        let is_partner =
+            |it: &&Rc<Endpoint>| it.channel == endpoint.channel && it.side() != endpoint.side();
+        let Some(partner) = self.endpoints.iter().find(is_partner).cloned() else {
             return;
         };
         for &newcomer in NEWCOMERS.iter().cycle().skip(first).take(rounds) {
-            for (party, step) in [(&partner, Step::Start), (&party, newcomer)] {
+            for (endpoint, step) in [(&partner, Step::Start), (&endpoint, newcomer)] {
                 self.check();
-                self.play_on(party.clone(), step);
+                self.play_on(endpoint.clone(), step);
             }
         }
     }
 
     /// How many senders and receivers a handle counts as.
-    fn weight(&self, party: &Party) -> (usize, usize) {
-        match party.end {
-            _ if self.interfaces[party.channel].is_holder() => (1, 1),
+    fn weight(&self, endpoint: &Endpoint) -> (usize, usize) {
+        match endpoint.end {
+            _ if self.interfaces[endpoint.channel].is_holder() => (1, 1),
             End::Tx(_) => (1, 0),
             End::Rx(_) => (0, 1),
         }
     }
 
     fn add(&mut self, channel: usize, end: End) {
-        let party = Rc::new(Party { channel, end });
-        let weight = self.weight(&party);
+        let endpoint = Rc::new(Endpoint { channel, end });
+        let weight = self.weight(&endpoint);
         self.model.channels[channel].add_handle(weight);
-        self.parties.push(party);
+        self.endpoints.push(endpoint);
     }
 
-    fn remove(&mut self, party: Rc<Party>) {
-        let is_party = |arm: &Rc<Party>| Rc::ptr_eq(arm, &party);
-        while let Some(future) = self.find_future(|it| it.arms.iter().any(is_party)) {
+    fn remove(&mut self, endpoint: Rc<Endpoint>) {
+        let is_endpoint = |arm: &Rc<Endpoint>| Rc::ptr_eq(arm, &endpoint);
+        while let Some(future) = self.find_future(|it| it.arms.iter().any(is_endpoint)) {
             self.end_future(future);
         }
-        self.parties.retain(|other| !Rc::ptr_eq(other, &party));
-        let weight = self.weight(&party);
-        self.model.channels[party.channel].drop_handle(weight);
+        self.endpoints.retain(|other| !Rc::ptr_eq(other, &endpoint));
+        let weight = self.weight(&endpoint);
+        self.model.channels[endpoint.channel].drop_handle(weight);
     }
 
     fn upgrade(&mut self, channel: usize, sending: bool) {
@@ -190,10 +194,16 @@ impl World {
         end.into_iter().for_each(|end| self.add(channel, end));
     }
 
-    /// Closes through `party`, or else through a weak handle of `channel`.
-    fn close(&mut self, party: Option<Rc<Party>>, channel: usize, cause: Option<u32>, abort: bool) {
-        let (real, channel): (&dyn Control, _) = match &party {
-            Some(party) => (party.handle(), party.channel),
+    /// Closes through `endpoint`, or else through a weak handle of `channel`.
+    fn close(
+        &mut self,
+        endpoint: Option<Rc<Endpoint>>,
+        channel: usize,
+        cause: Option<u32>,
+        abort: bool,
+    ) {
+        let (real, channel): (&dyn Control, _) = match &endpoint {
+            Some(endpoint) => (endpoint.handle(), endpoint.channel),
             None => (&*self.weak[channel].0, channel),
         };
         let closed = match cause {
@@ -251,8 +261,8 @@ impl World {
     }
 
     /// Reserves a slot, or storage.
-    fn reserve(&mut self, party: Rc<Party>, step: Step) {
-        let (channel, model) = (party.channel, &mut self.model);
+    fn reserve(&mut self, endpoint: Rc<Endpoint>, step: Step) {
+        let (channel, model) = (endpoint.channel, &mut self.model);
         let tx = self.reservers[channel].upgrade().unwrap();
         let (outcome, expected) = match step {
             Step::Preallocate => {
@@ -262,11 +272,11 @@ impl World {
             }
             Step::StartReserve { by_hand } => {
                 let pending = Pending {
-                    arms: vec![party.side()],
+                    arms: vec![endpoint.side()],
                     reserves: true,
                     ..Pending::default()
                 };
-                let operation = Operation::reserve(party, tx, by_hand, self.permits.clone());
+                let operation = Operation::reserve(endpoint, tx, by_hand, self.permits.clone());
                 return self.launch(pending, operation);
             }
             Step::Reserve if model.clone().reserve(channel, Caller::Thread) != Err(Full) => {
@@ -292,14 +302,17 @@ impl World {
         }
     }
 
-    fn start_call(&mut self, party: Rc<Party>, batch: Option<usize>) {
-        let is_wide = batch.is_none() && self.interfaces[party.channel].call == Call::WideSelect;
-        self.start(vec![party.side()], batch.unwrap_or(1), is_wide, |items| {
-            Operation::call(party, batch, items)
-        });
+    fn start_call(&mut self, endpoint: Rc<Endpoint>, batch: Option<usize>) {
+        let is_wide = batch.is_none() && self.interfaces[endpoint.channel].call == Call::WideSelect;
+        self.start(
+            vec![endpoint.side()],
+            batch.unwrap_or(1),
+            is_wide,
+            |items| Operation::call(endpoint, batch, items),
+        );
     }
 
-    fn start_select(&mut self, arms: Vec<Rc<Party>>, padding: usize) {
+    fn start_select(&mut self, arms: Vec<Rc<Endpoint>>, padding: usize) {
         let sides = Vec::from_iter(arms.iter().map(|arm| arm.side()));
         let is_wide = arms.len() + padding > SHORT_LIST;
         self.start(sides, 1, is_wide, |items| {
@@ -406,8 +419,8 @@ impl World {
                 assert_eq!(reported, expected, "the waiters of {side:?}");
             }
         }
-        for party in &self.parties {
-            self.model.channels[party.channel].check_fill(party.handle());
+        for endpoint in &self.endpoints {
+            self.model.channels[endpoint.channel].check_fill(endpoint.handle());
         }
         for (future, operation) in &self.futures {
             let (is_woken, expected) = (operation.task.is_woken(), &self.model.futures[future]);
@@ -429,8 +442,8 @@ impl World {
     }
 
     pub fn end(mut self) {
-        while let Some(party) = self.parties.last() {
-            self.remove(party.clone());
+        while let Some(endpoint) = self.endpoints.last() {
+            self.remove(endpoint.clone());
             self.model.serve();
             self.check();
         }

@@ -6,28 +6,28 @@ use futures::future::join;
 use crate::support::*;
 
 #[derive(Clone, Copy, Debug)]
-enum Party {
+enum Selector {
     Macro,
     AsyncMacro,
     List { padding: usize, is_async: bool },
 }
 
-const PARTIES: [Party; 6] = [
-    Party::Macro,
-    Party::AsyncMacro,
-    Party::List {
+const SELECTORS: [Selector; 6] = [
+    Selector::Macro,
+    Selector::AsyncMacro,
+    Selector::List {
         padding: 0,
         is_async: false,
     },
-    Party::List {
+    Selector::List {
         padding: 0,
         is_async: true,
     },
-    Party::List {
+    Selector::List {
         padding: 20,
         is_async: false,
     },
-    Party::List {
+    Selector::List {
         padding: 20,
         is_async: true,
     },
@@ -39,7 +39,7 @@ struct Log {
     received: Vec<u32>,
 }
 
-impl Party {
+impl Selector {
     /// Offers to send or receive, `turns` times or until a channel closes.
     async fn trade(self, tx: Sender<u32>, rx: Receiver<u32>, turns: std::ops::Range<u32>) -> Log {
         let mut list = Select::<u32>::new();
@@ -97,7 +97,7 @@ fn assert_in_step(left: Log, right: Log) {
 
 #[test]
 fn two_selects_agree_on_each_exchange() {
-    for ((left, right), one_channel) in cases(PARTIES).with(PARTIES).with([false, true]) {
+    for ((left, right), one_channel) in cases(SELECTORS).with(SELECTORS).with([false, true]) {
         let there = bounded(0);
         let back = if one_channel {
             there.clone()
@@ -112,7 +112,7 @@ fn two_selects_agree_on_each_exchange() {
 
 #[test]
 fn two_selects_in_one_task_meet() {
-    let tasks = [PARTIES[1], PARTIES[3], PARTIES[5]];
+    let tasks = [SELECTORS[1], SELECTORS[3], SELECTORS[5]];
     for (left, right) in cases(tasks).with(tasks) {
         let (tx, rx) = bounded(0);
         let both = join(
@@ -127,16 +127,16 @@ fn two_selects_in_one_task_meet() {
 #[test]
 fn a_crowd_of_selects_on_one_channel_loses_nothing() {
     let (tx, rx) = bounded(0);
-    let parties = spawn_each(6, |n| {
+    let selectors = spawn_each(6, |n| {
         let (tx, rx) = (tx.clone(), rx.clone());
-        move || block_on(PARTIES[n as usize].trade(tx, rx, n << 24..(n + 1) << 24))
+        move || block_on(SELECTORS[n as usize].trade(tx, rx, n << 24..(n + 1) << 24))
     });
     wait_until("many values have changed hands", || {
         tx.stats().received >= 2000
     });
     tx.close();
     let (mut sent, mut received) = (Vec::new(), Vec::new());
-    for (n, log) in (0..).zip(join_all(parties)) {
+    for (n, log) in (0..).zip(join_all(selectors)) {
         assert!(
             log.received.iter().all(|value| value >> 24 != n),
             "a select paired with itself"

@@ -35,7 +35,7 @@ pub enum Call {
 pub struct Interface {
     pub kind: Kind,
     pub call: Call,
-    /// Whether `send` and `recv` drive the async twin of the call.
+    /// Whether `send` and `recv` drive the async version of the call.
     pub is_async: bool,
 }
 

@@ -1,12 +1,10 @@
 //! Every way for a task to send and receive: the async interfaces, and streams and sinks.
 
-#[cfg(feature = "futures")]
 use std::pin::Pin;
 
-use anychan::ChannelHolder;
-#[cfg(feature = "futures")]
-use anychan::{AnyReceiver, AnySender, AnyValue, Receiver, SendError, SendSink, Sender};
-#[cfg(feature = "futures")]
+use anychan::{
+    AnyReceiver, AnySender, AnyValue, ChannelHolder, Receiver, SendError, SendSink, Sender,
+};
 use futures::{Sink, SinkExt, StreamExt, future::ready, stream::BoxStream};
 
 use super::{Cases, Interface, Rx, Tx, async_interfaces, cases};
@@ -14,17 +12,12 @@ use super::{Cases, Interface, Rx, Tx, async_interfaces, cases};
 #[derive(Clone, Copy, Debug)]
 pub enum Route {
     Call(Interface),
-    #[cfg(feature = "futures")]
-    Adapter {
-        erased: bool,
-    },
+    Adapter { erased: bool },
 }
 
 pub fn routes() -> Cases<Route> {
-    let routes = async_interfaces().map(Route::Call);
-    #[cfg(feature = "futures")]
-    let routes = routes.chain(ERASED.map(|erased| Route::Adapter { erased }));
-    cases(routes)
+    let adapters = ERASED.map(|erased| Route::Adapter { erased });
+    cases(async_interfaces().map(Route::Call).chain(adapters))
 }
 
 impl Route {
@@ -35,7 +28,6 @@ impl Route {
                 let (tx, rx) = interface.ends_of(holder);
                 (Producer::Call(tx), Consumer::Call(rx))
             }
-            #[cfg(feature = "futures")]
             Self::Adapter { erased } => (
                 match (holder.sender().unwrap(), erased) {
                     (tx, false) => Producer::Sink(tx.into_sink()),
@@ -50,9 +42,7 @@ impl Route {
 pub enum Producer {
     Call(Tx<u32>),
     /// Not a `BoxSink`, which panics if it is used again after an error.
-    #[cfg(feature = "futures")]
     Sink(SendSink<Sender<u32>>),
-    #[cfg(feature = "futures")]
     AnySink(SendSink<AnySender>),
 }
 
@@ -61,9 +51,7 @@ impl Producer {
     pub async fn send(&mut self, value: u32) -> bool {
         match self {
             Self::Call(tx) => tx.sending(&mut Some(value)).await.is_ok(),
-            #[cfg(feature = "futures")]
             Self::Sink(sink) => sink.send(value).await.is_ok(),
-            #[cfg(feature = "futures")]
             Self::AnySink(sink) => sink.send(AnyValue::new(value)).await.is_ok(),
         }
     }
@@ -71,7 +59,6 @@ impl Producer {
 
 pub enum Consumer {
     Call(Rx<u32>),
-    #[cfg(feature = "futures")]
     Stream(BoxStream<'static, u32>),
 }
 
@@ -80,20 +67,16 @@ impl Consumer {
     pub async fn recv(&mut self) -> Option<u32> {
         match self {
             Self::Call(rx) => rx.receiving().await.ok(),
-            #[cfg(feature = "futures")]
             Self::Stream(stream) => stream.next().await,
         }
     }
 }
 
-#[cfg(feature = "futures")]
 pub const ERASED: [bool; 2] = [false, true];
 
 /// The error is the refused value.
-#[cfg(feature = "futures")]
 pub type BoxSink = Pin<Box<dyn Sink<u32, Error = u32> + Send>>;
 
-#[cfg(feature = "futures")]
 pub fn stream_of(rx: Receiver<u32>, erased: bool) -> BoxStream<'static, u32> {
     match erased {
         false => rx.into_stream().boxed(),
@@ -104,7 +87,6 @@ pub fn stream_of(rx: Receiver<u32>, erased: bool) -> BoxStream<'static, u32> {
     }
 }
 
-#[cfg(feature = "futures")]
 pub fn sink_of(tx: Sender<u32>, erased: bool) -> BoxSink {
     if !erased {
         return Box::pin(tx.into_sink().sink_map_err(SendError::into_inner));

@@ -10,7 +10,6 @@ use crate::support::*;
 
 mod forgotten;
 mod long_selects;
-#[cfg(feature = "futures")]
 mod streams;
 mod timers;
 
@@ -102,9 +101,9 @@ impl Turnstile {
 struct Log(Arc<Mutex<Vec<usize>>>);
 
 impl Log {
-    fn writer(&self, party: usize) -> impl Fn() + Send + use<> {
+    fn writer(&self, waiter: usize) -> impl Fn() + Send + use<> {
         let log = self.clone();
-        move || log.0.lock().unwrap().push(party)
+        move || log.0.lock().unwrap().push(waiter)
     }
 
     fn turns(&self) -> Vec<usize> {
@@ -115,16 +114,16 @@ impl Log {
         self.0.lock().unwrap().len()
     }
 
-    /// Each party may be overtaken as often as is allowed, but no more.
+    /// Each waiter may be overtaken as often as is allowed, but no more.
     #[track_caller]
-    fn assert_nobody_starved(&self, parties: usize) {
-        let (turns, round) = (self.turns(), parties * (MAX_OVERTAKES + 1));
+    fn assert_nobody_starved(&self, waiters: usize) {
+        let (turns, round) = (self.turns(), waiters * (MAX_OVERTAKES + 1));
         assert!(turns.len() >= round);
-        for (window, party) in turns
+        for (window, waiter) in turns
             .windows(round)
-            .flat_map(|window| (0..parties).map(move |party| (window, party)))
+            .flat_map(|window| (0..waiters).map(move |waiter| (window, waiter)))
         {
-            assert!(window.contains(&party), "{party} starved in {window:?}");
+            assert!(window.contains(&waiter), "{waiter} starved in {window:?}");
         }
     }
 }
@@ -368,7 +367,7 @@ mod overtaking {
 mod heartbeat {
     use super::*;
 
-    const PARTIES: usize = 10;
+    const WAITERS: usize = 10;
 
     /// Gives out `turns` turns, and polls the tasks in `beating` once for each.
     fn run(
@@ -380,7 +379,7 @@ mod heartbeat {
     ) -> Log {
         let log = Log::default();
         let task = |n| turnstile.task(Route::Call(interface), usize::MAX, log.writer(n));
-        let mut tasks = Vec::from_iter((0..PARTIES).map(task));
+        let mut tasks = Vec::from_iter((0..WAITERS).map(task));
         tasks.iter_mut().for_each(poll);
         for _ in 0..turns {
             let _partner = turnstile.open();
@@ -397,10 +396,10 @@ mod heartbeat {
     #[test]
     fn between_turns_leaves_the_shares_equal() {
         for ((interface, direction), capacity) in in_line(true).with(DIRECTIONS).with([0, 1, 64]) {
-            for beating in cases([0..1, 1..PARTIES]) {
+            for beating in cases([0..1, 1..WAITERS]) {
                 let turnstile = Turnstile::new(direction, capacity);
-                let log = run(&turnstile, interface, beating, false, 3 * PARTIES);
-                assert_eq!(log.turns(), Vec::from_iter(0..PARTIES).repeat(3));
+                let log = run(&turnstile, interface, beating, false, 3 * WAITERS);
+                assert_eq!(log.turns(), Vec::from_iter(0..WAITERS).repeat(3));
             }
         }
     }
@@ -409,10 +408,10 @@ mod heartbeat {
     fn ahead_of_the_woken_task_starves_nobody() {
         let interfaces = interfaces_where(|i| i.is_async && i.kind == Kind::Typed);
         for ((interface, direction), capacity) in interfaces.with(DIRECTIONS).with([0, 1, 64]) {
-            for beating in cases([0..1, 1..PARTIES]) {
+            for beating in cases([0..1, 1..WAITERS]) {
                 let turnstile = Turnstile::new(direction, capacity);
-                let turns = 2 * PARTIES * (MAX_OVERTAKES + 1);
-                run(&turnstile, interface, beating, true, turns).assert_nobody_starved(PARTIES);
+                let turns = 2 * WAITERS * (MAX_OVERTAKES + 1);
+                run(&turnstile, interface, beating, true, turns).assert_nobody_starved(WAITERS);
             }
         }
     }
