@@ -31,6 +31,7 @@ fn popped<T>(pop: impl FnOnce(&mut Untyped<Option<T>>)) -> Option<T> {
 
 /// Counts its copies through the `Rc`, and fills `WORDS` with its number.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(align(8))]
 struct Value<const WORDS: usize>(Rc<()>, [u64; WORDS]);
 
 fn new_producer<T>() -> Producer {

@@ -17,6 +17,10 @@ const SPINS_TAKE_TIME: bool = tuned(true, false);
 /// Lets `duration` pass without touching shared memory.
 #[inline(never)]
 pub(crate) fn pause(duration: Duration) {
+    // wasm32-unknown-unknown has no clock, and no other thread to wait for.
+    if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+        return;
+    }
     let end = now() + duration;
     while SPINS_TAKE_TIME && now() < end {}
 }
