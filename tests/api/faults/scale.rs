@@ -138,8 +138,9 @@ mod many_threads {
     use super::*;
 
     #[test]
-    fn two_thousand_single_sends_all_pass_a_huge_batch() {
-        const THREADS: u32 = 2000;
+    fn many_single_sends_all_pass_a_huge_batch() {
+        // The stacks of 2000 threads do not fit in a 32-bit address space.
+        const THREADS: u32 = if usize::BITS == 32 { 500 } else { 2000 };
         // 128 MiB.
         const BATCH: u32 = 1 << 20;
         let (tx, rx) = anychan::unbounded::<[u32; 32]>();

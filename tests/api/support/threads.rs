@@ -34,16 +34,10 @@ pub fn spawn<R: Send + 'static>(work: impl FnOnce() -> R + Send + 'static) -> Wo
 
 fn spawn_boxed<R: Send + 'static>(work: Box<dyn FnOnce() -> R + Send>) -> Worker<R> {
     let (alive, running) = mpsc::channel();
-    let mut builder = thread::Builder::new();
-    // Thousands of stacks of the usual size do not fit in a 32-bit address space.
-    if cfg!(target_pointer_width = "32") {
-        builder = builder.stack_size(256 * 1024);
-    }
-    let work = move || {
+    let thread = thread::spawn(move || {
         let _alive = alive;
         work()
-    };
-    let thread = builder.spawn(work).unwrap();
+    });
     Worker { thread, running }
 }
 
