@@ -128,7 +128,10 @@ where
             if self.slot.is_new() {
                 place.weight = 0;
             }
-            (self.slot).with_value(|value| channel.try_send(value, place, turn))
+            self.slot.with_value(
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                |value| channel.try_send(value, place, turn),
+            )
         } else {
             let received = channel.try_recv(&mut place.key, turn);
             received.map(|value| self.slot.with_value(|slot| *slot = Some(value)))

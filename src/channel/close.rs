@@ -48,10 +48,22 @@ impl RawChannel {
             leftovers,
         } = closing;
         let notes = cause.is_some().then(|| self.make_notes());
-        let mut state = self.lock();
+        let state = self.lock();
+        if notes.is_some_and(|notes| notes.offer_cause(&mut cause, &self.status)) {
+            self.status.closer.set(current_actor());
+        }
+        self.close_locked(state, leftovers, destructor)
+    }
+
+    #[inline]
+    pub(super) fn close_locked(
+        &self,
+        mut state: Locked<'_>,
+        leftovers: Leftovers,
+        destructor: Destructor,
+    ) -> bool {
         let was_open = !self.status.is_closed();
-        let has_new_cause = notes.is_some_and(|notes| notes.offer_cause(&mut cause, &self.status));
-        if was_open || has_new_cause {
+        if was_open {
             self.status.closer.set(current_actor());
         }
         state.waiters.announce_close();

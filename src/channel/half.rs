@@ -2,6 +2,9 @@
 //! of all frees it.
 //!
 //! All the halves of one side share one reference, so cloning or dropping one changes a single count.
+//!
+//! A half comes either from another of its side, or from a [`Shared`] under the channel's lock. So a
+//! half that finds itself alone under that lock stays alone, and needs no atomic update to leave.
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -10,7 +13,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::{process, thread};
 
-use super::{Closing, Flavour, Leftovers, Notes, RawChannel, View, raw_channel};
+use super::{Flavour, Leftovers, Notes, RawChannel, View, raw_channel};
 use crate::error::{Cause, SenderPanicked};
 use crate::queue::Destructor;
 use crate::sync::{AtomicUsize, Ordering};
@@ -145,8 +148,18 @@ impl Drop for Reference {
 pub(crate) struct Half<C: View + ?Sized, const SENDS: bool> {
     /// The reference of this side, which its last half lets go of.
     channel: ManuallyDrop<Shared<C>>,
-    /// False for a receiver, and for a sender that a destructor made while a panic unwound.
-    reports_panic: bool,
+    on_panic: OnPanic,
+}
+
+/// What a half does if a panic drops it.
+///
+/// It is a word wide, because a handle with a single byte in it makes each move of the handle stall.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
+enum OnPanic {
+    /// For a receiver, and for a sender that a destructor made while a panic unwound.
+    Nothing,
+    GiveCause,
 }
 
 impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
@@ -154,47 +167,31 @@ impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
 
     /// # Safety
     /// The channel came from a box, has the view's element type, and has counted this half. The
-    /// half's side has a reference, or gets one before its last half is dropped.
+    /// half's side has a reference.
     #[inline]
     pub(super) unsafe fn counted(channel: NonNull<C>) -> Self {
         Self {
             channel: ManuallyDrop::new(Shared(channel, PhantomData)),
-            reports_panic: SENDS && !thread::panicking(),
+            on_panic: match SENDS && !thread::panicking() {
+                true => OnPanic::GiveCause,
+                false => OnPanic::Nothing,
+            },
         }
     }
 
     /// One more half. It does not reopen a channel whose last one has gone.
     #[inline]
     pub(crate) fn join(channel: Shared<C>) -> Self {
-        let before = increment(Self::count(&channel));
+        raw_channel(&*channel).count_half(Self::SIDE, 0);
         // SAFETY: the half has just been counted.
-        unsafe { Self::joined(&channel, before) }
+        unsafe { Self::counted(channel.0) }
     }
 
     /// One more half, unless the last one has gone.
     pub(crate) fn revive(channel: &Shared<C>) -> Option<Self> {
-        let another = |count| (count > 0).then(|| refuse_overflow(count) + 1);
-        // Relaxed: as in `increment`.
-        let before =
-            Self::count(channel).fetch_update(Ordering::Relaxed, Ordering::Relaxed, another);
+        let is_counted = raw_channel(&**channel).count_half(Self::SIDE, 1);
         // SAFETY: the half has just been counted.
-        before
-            .ok()
-            .map(|before| unsafe { Self::joined(channel, before) })
-    }
-
-    /// # Safety
-    /// The caller has raised this side's count from `before`, for this half.
-    #[inline]
-    unsafe fn joined(channel: &Shared<C>, before: usize) -> Self {
-        if before == raw_channel(&**channel).clocks(Self::SIDE) {
-            // It is the first half of its side.
-            increment(&channel.refs().references);
-        }
-        // SAFETY: the half is counted. Its side has a reference, or else the first half is about to
-        // take one above. Until then, that caller's `channel` keeps the channel alive, and its count
-        // keeps this half from being the last.
-        unsafe { Self::counted(channel.0) }
+        is_counted.then(|| unsafe { Self::counted(channel.0) })
     }
 
     /// A reference that counts as neither side.
@@ -202,17 +199,12 @@ impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
     pub(crate) fn share(&self) -> Shared<C> {
         Shared::clone(&self.channel)
     }
-
-    #[inline(always)]
-    fn count(channel: &Shared<C>) -> &AtomicUsize {
-        &channel.refs().halves[Self::SIDE as usize]
-    }
 }
 
 impl<C: View + ?Sized, const SENDS: bool> Clone for Half<C, SENDS> {
     #[inline]
     fn clone(&self) -> Self {
-        increment(Self::count(&self.channel));
+        increment(&self.channel.refs().halves[Self::SIDE as usize]);
         // SAFETY: the half has just been counted, and its side has a reference because of `self`.
         unsafe { Self::counted(self.channel.0) }
     }
@@ -231,36 +223,63 @@ impl<C: View + ?Sized, const SENDS: bool> Drop for Half<C, SENDS> {
     #[inline]
     fn drop(&mut self) {
         let side = ManuallyDrop::new(Reference(self.channel.0.cast(), self.destructor()));
-        leave(side, Self::SIDE, self.reports_panic);
+        leave(side, Self::SIDE, self.on_panic);
     }
 }
 
 /// Drops a half, and with the last one the `reference` of its side.
-fn leave(reference: ManuallyDrop<Reference>, side: Direction, reports_panic: bool) {
-    let channel = reference.channel();
-    if reports_panic && thread::panicking() {
+fn leave(reference: ManuallyDrop<Reference>, side: Direction, on_panic: OnPanic) {
+    let (channel, destructor) = (reference.channel(), reference.1);
+    let (count, clocks) = (&channel.refs.halves[side as usize], channel.clocks(side));
+    // Acquire, here and below, pairs with the AcqRel of halves that have left: all that they did
+    // comes before the close.
+    let is_alone = || count.load(Ordering::Acquire) == 1;
+    let is_all_there_is =
+        |since| is_alone() && reference.is_last() && channel.state.is_free_since(since);
+    if channel.state.sequence().is_some_and(is_all_there_is) {
+        // Nobody is left to see the channel close.
+        return drop(ManuallyDrop::into_inner(reference));
+    }
+    if on_panic == OnPanic::GiveCause && thread::panicking() {
         channel.report_panic();
     }
     if channel.notes().is_some_and(Notes::is_watched) {
         current_member().inspect(|member| member.dropping(channel.status.id(), side));
     }
-    let clocks = channel.clocks(side);
-    // AcqRel pairs with the same in other halves: all that they did comes before the close.
-    if channel.refs.halves[side as usize].fetch_sub(1, Ordering::AcqRel) - 1 > clocks {
+    let state = is_alone().then(|| channel.lock()).filter(|_| is_alone());
+    if state.is_some() {
+        // Relaxed: the lock orders it with the next half to join.
+        count.store(0, Ordering::Relaxed);
+    } else if count.fetch_sub(1, Ordering::AcqRel) - 1 > clocks {
         return;
     }
-    let reference = ManuallyDrop::into_inner(reference);
-    // If it is the last, nobody is left to see the channel close.
-    if clocks == 0 && !reference.is_last() {
+    // It is let go of last, even if a discarded value panics.
+    let _reference = Reference(reference.0, destructor);
+    if clocks == 0 {
         let leftovers = match side {
             Direction::Send => Leftovers::Keep,
             Direction::Recv => Leftovers::Discard,
         };
-        (reference.channel()).close_raw(Closing::quietly(leftovers), reference.1);
+        let state = state.unwrap_or_else(|| channel.lock());
+        channel.close_locked(state, leftovers, destructor);
     }
 }
 
 impl RawChannel {
+    /// Counts one more half, if the side has at least `least`. The caller holds a reference.
+    fn count_half(&self, side: Direction, least: usize) -> bool {
+        let _state = self.state.lock();
+        let another = |count| (count >= least).then(|| refuse_overflow(count) + 1);
+        let count = &self.refs.halves[side as usize];
+        // Relaxed: as in `increment`.
+        let before = count.fetch_update(Ordering::Relaxed, Ordering::Relaxed, another);
+        if before == Ok(self.clocks(side)) {
+            // It is the first half of its side.
+            increment(&self.refs.references);
+        }
+        before.is_ok()
+    }
+
     /// A timer's clock counts as a sender that never leaves. It is no `Half`, and has no reference.
     #[inline]
     fn clocks(&self, side: Direction) -> usize {

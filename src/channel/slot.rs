@@ -9,31 +9,31 @@
 use super::buffer::Buffer;
 use super::{RawChannel, State, TryError};
 use crate::queue::{Inline, Slot};
-use crate::sync::{AtomicU32, Ordering, SpinBudget};
+use crate::sync::{AtomicU64, Ordering, SpinBudget};
 use crate::wait::Direction::{self, Recv, Send};
 use crate::wait::Turn;
 
-const SENDER_SEATED: u32 = 1;
-const RECEIVER_SEATED: u32 = 1 << 1;
+const SENDER_SEATED: u64 = 1;
+const RECEIVER_SEATED: u64 = 1 << 1;
 /// The receiver's seat is still taken, by one that has yet to collect its value.
-const RECEIVER_SERVED: u32 = 1 << 2;
+const RECEIVER_SERVED: u64 = 1 << 2;
 /// The remaining bits count the offers that have been taken, and wrap around.
-const ONE_TAKEN: u32 = 1 << 3;
+const ONE_TAKEN: u64 = 1 << 3;
 
 /// Written only under the channel's lock. Seated threads spin on it.
 #[derive(Default)]
-pub(super) struct Seats(AtomicU32);
+pub(super) struct Seats(AtomicU64);
 
 impl Seats {
     #[inline]
-    fn get(&self) -> u32 {
+    fn get(&self) -> u64 {
         // Acquire pairs with the Release in `set`: a seated sender, which leaves without locking,
         // sees what its receiver did before they met.
         self.0.load(Ordering::Acquire)
     }
 
     #[inline]
-    fn set(&self, seats: u32) {
+    fn set(&self, seats: u64) {
         self.0.store(seats, Ordering::Release);
     }
 
@@ -136,7 +136,7 @@ impl RawChannel {
     /// Receives at the slot, for as long as `budget` lasts.
     #[inline(never)]
     pub(super) fn spin_recv(&self, value: &mut dyn Slot, budget: &mut SpinBudget) -> bool {
-        const TAKEN: u32 = RECEIVER_SEATED | RECEIVER_SERVED;
+        const TAKEN: u64 = RECEIVER_SEATED | RECEIVER_SERVED;
         let mut state = self.state.lock();
         if !self.is_quiet() || state.slot().slots() == 0 {
             return false;

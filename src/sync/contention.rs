@@ -1,6 +1,6 @@
 //! How a thread waits for a lock, whose holder wakes nobody on leaving.
 
-use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use super::tuning::{LOCK_PAUSES, LOCK_SLEEPS, LOCK_SPINS, LONGEST_GIVING_WAY, YIELDS};
@@ -9,20 +9,21 @@ use super::{now, pause, sleep, spin_loop, tuned, yield_now};
 /// What is known of those who wait for one lock. Relaxed throughout: only speed depends on it.
 #[derive(Default)]
 pub(super) struct Contention {
-    has_streams: AtomicBool,
+    /// Zero or one. A `bool` would leave a gap, which makes creating a lock slower.
+    has_streams: AtomicU16,
     /// The waiters that have stopped spinning.
     stalled: AtomicU16,
 }
 
 impl Contention {
     pub(super) fn expect_streams(&self) {
-        self.has_streams.store(true, Ordering::Relaxed);
+        self.has_streams.store(1, Ordering::Relaxed);
     }
 
     /// Repeats `attempt` until it succeeds. `takes_lock` is false for one that only looks.
     #[cold]
     pub(super) fn retry<R>(&self, takes_lock: bool, mut attempt: impl FnMut() -> Option<R>) -> R {
-        let mut backoff = match takes_lock && self.has_streams.load(Ordering::Relaxed) {
+        let mut backoff = match takes_lock && self.has_streams.load(Ordering::Relaxed) > 0 {
             true => Backoff::behind_a_stream(),
             false => Backoff::new(),
         };
