@@ -9,6 +9,7 @@ mod causes;
 mod daemons;
 mod deadlock;
 mod edges;
+mod endings;
 mod enough;
 mod failure;
 mod graph;
