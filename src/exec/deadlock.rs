@@ -154,7 +154,15 @@ impl Supervisor {
     /// nobody is left to wake them. The lock keeps the list the same for both passes.
     pub(super) fn find_deadlock(&self) -> Option<Deadlock> {
         let tasks = self.tasks.lock();
-        let counted = || tasks.values().filter(|task| !task.is_daemon);
+        // Once the group is ending, its main block only waits for the others to leave.
+        let is_ending = self.tasks.is_ending();
+        let is_done =
+            |task: &TaskState| is_ending && task.name.is_none() && task.group.id == self.id;
+        let counted = || {
+            tasks
+                .values()
+                .filter(|task| !task.is_daemon && !is_done(task))
+        };
         let is_untimed =
             |sleep: &Sleep| !matches!(sleep, Sleep::Thread(blocked) if blocked.is_timed());
         let pass = || -> Option<Vec<Sleep>> {
@@ -177,13 +185,20 @@ impl Supervisor {
         (sleeps == pass()?).then_some(Deadlock { waits })
     }
 
-    /// Closes the channels that the last daemons sleep on, since no task is left to use them.
+    /// Closes the channels that the last daemons sleep on, if no task is left to use them.
     pub(super) fn release_daemons(&self) {
-        for task in self.tasks.all() {
-            let blocked = match Sleep::of(&task) {
-                Some(Sleep::Thread(blocked)) if !blocked.is_timed() => blocked,
-                _ => continue,
-            };
+        let tasks = self.tasks.lock();
+        // A daemon has started a task, which would take such a close for the end of its input.
+        if (tasks.values()).any(|task| task.name.is_some() && !task.is_daemon) {
+            return;
+        }
+        let asleep = |task: &Arc<TaskState>| match Sleep::of(task)? {
+            Sleep::Thread(blocked) if !blocked.is_timed() => Some((task.clone(), blocked)),
+            _ => None,
+        };
+        let daemons = Vec::from_iter(tasks.values().filter_map(asleep));
+        drop(tasks);
+        for (task, blocked) in daemons {
             let operations = blocked.operations().iter();
             for channel in operations.filter_map(|&(id, _)| self.channels.get(id)) {
                 let is_hosts = self.host.get().is_some_and(|host| host.owns(channel.id()));

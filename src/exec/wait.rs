@@ -150,7 +150,8 @@ pub struct Deadlock {
 
 impl Deadlock {
     /// What the main block waited for, followed by the tasks in the order in which they were
-    /// started.
+    /// started. The main block is left out if the tasks were started after the daemons were told
+    /// to end.
     pub fn waits(&self) -> &[Wait] {
         &self.waits
     }

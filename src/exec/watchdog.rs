@@ -118,7 +118,8 @@ fn look(group: &Supervisor, is_sealed: bool) {
     }
     if group.tasks.is_ending() {
         group.release_daemons();
-    } else if is_sealed {
+    }
+    if is_sealed {
         // An aborted channel can strand tasks that never use it. Its cause is then the better error.
         let deadlock = group.find_deadlock();
         if let Some(deadlock) = deadlock.filter(|_| group.check_channels().is_ok()) {

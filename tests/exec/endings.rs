@@ -1,6 +1,10 @@
 //! Runs in which stops, failures, daemons and nested groups meet.
 
+use std::sync::OnceLock;
+
 use anychan::exec::{Group, Op, Registry};
+
+use crate::support::{op, registry_of, report, wait_until};
 
 #[test]
 fn a_stop_that_reaches_a_doubly_nested_group_spares_the_outermost() {
@@ -33,4 +37,45 @@ fn a_stop_that_reaches_a_doubly_nested_group_spares_the_outermost() {
     });
     outcome.unwrap();
     assert!(shared.cause().is_none());
+}
+
+#[test]
+fn a_task_that_a_daemon_starts_at_the_end_gets_all_its_input() {
+    let registry = registry_of(&["rows"], 0);
+    let (rows, committed) = (&registry.get("rows").unwrap(), &OnceLock::new());
+    let outcome = Group::new(&registry).run(|scope| {
+        scope.daemon("flush", move || {
+            wait_until(|| scope.check().is_err());
+            scope.go("write", move || {
+                Ok(committed.set(rows.receiver::<u32>()?.iter().count()))
+            });
+            for row in 0..50_u32 {
+                wait_until(|| rows.stats().waiting_receivers == 1 || rows.is_closed());
+                rows.send(row)?;
+            }
+            rows.close();
+            Ok(())
+        });
+        Ok(())
+    });
+    outcome.unwrap();
+    assert_eq!(committed.get(), Some(&50));
+}
+
+#[test]
+fn a_task_that_a_daemon_starts_at_the_end_can_deadlock() {
+    let registry = registry_of(&["rows"], 0);
+    let rows = registry.receiver::<u32>("rows").unwrap();
+    let outcome = Group::new(&registry).sealed().run(|scope| {
+        scope.daemon("flush", move || {
+            wait_until(|| scope.check().is_err());
+            scope.go(op("write"), move || Ok(rows.iter().count()));
+            Ok(())
+        });
+        Ok(())
+    });
+    assert_eq!(
+        report(outcome),
+        ["task 2 `write` waits to receive from channel `rows`"]
+    );
 }
