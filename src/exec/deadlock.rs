@@ -172,8 +172,9 @@ impl Supervisor {
         };
 
         let sleeps = pass().filter(|sleeps| !sleeps.is_empty())?;
-        if counted().any(|task| task.escrow.is_pending()) {
-            // A destructor waits while a panic unwinds, and the senders that it dropped are yet to go.
+        if self.has_stop_in_flight() || counted().any(|task| task.escrow.is_pending()) {
+            // Channels are about to close: those of a stop, or those whose senders a panic dropped
+            // before one of its destructors began to wait.
             self.watchdog.alert();
             return None;
         }

@@ -57,7 +57,7 @@ impl Monitor {
     /// tasks see. The group does not know of other sources, so those must check
     /// [`is_stopping`](Self::is_stopping) and close their own outputs.
     pub fn stop(&self) {
-        self.0.edges.stop_sources(self.0.id);
+        self.0.stop_sources();
     }
 
     /// Whether [`stop`](Self::stop) has been called.

@@ -29,6 +29,8 @@ pub(super) struct Supervisor {
     /// The figures as they stood when the group returned.
     pub(super) last_report: OnceLock<Report>,
     tasks_started: AtomicUsize,
+    /// The calls of `stop_sources` that are under way, in this group and those inside it.
+    stops_in_flight: AtomicUsize,
     /// Set under the lock of `verdict`, once every channel has been given the failure as its cause.
     has_failed: AtomicBool,
     verdict: Mutex<Verdict>,
@@ -54,6 +56,7 @@ impl Supervisor {
             orphans: Escrow::new(id),
             last_report: OnceLock::new(),
             tasks_started: AtomicUsize::new(0),
+            stops_in_flight: AtomicUsize::new(0),
             has_failed: AtomicBool::new(false),
             verdict: Mutex::default(),
         })
@@ -91,6 +94,28 @@ impl Supervisor {
         if let Err(error) = outer.check() {
             self.record(Failure::outright(error), false);
         }
+    }
+
+    /// The caller need not be a task, so the watchdogs must be told that it is about to wake some.
+    pub(super) fn stop_sources(&self) {
+        struct InFlight<'a>(&'a AtomicUsize);
+
+        impl Drop for InFlight<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::SeqCst);
+            }
+        }
+
+        let _in_flight = Vec::from_iter(self.and_enclosing().map(|group| {
+            group.stops_in_flight.fetch_add(1, Ordering::SeqCst);
+            InFlight(&group.stops_in_flight)
+        }));
+        self.edges.stop_sources(self.id);
+    }
+
+    pub(super) fn has_stop_in_flight(&self) -> bool {
+        // SeqCst, here and above: a look that finds none sees every wake-up of an earlier stop.
+        self.stops_in_flight.load(Ordering::SeqCst) > 0
     }
 
     /// Ends a nested group whose host has been stopped, which its tasks may have no way to notice.

@@ -1,10 +1,14 @@
 //! Runs in which stops, failures, daemons and nested groups meet.
 
-use std::sync::OnceLock;
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Wake, Waker};
+use std::thread;
 
 use anychan::exec::{Group, Op, Registry};
+use anychan::{Receiver, bounded};
 
-use crate::support::{op, registry_of, report, wait_until};
+use crate::support::{A_WHILE, op, registry_of, report, wait_until};
 
 #[test]
 fn a_stop_that_reaches_a_doubly_nested_group_spares_the_outermost() {
@@ -78,4 +82,50 @@ fn a_task_that_a_daemon_starts_at_the_end_can_deadlock() {
         report(outcome),
         ["task 2 `write` waits to receive from channel `rows`"]
     );
+}
+
+#[test]
+fn a_stop_that_is_still_closing_channels_is_no_deadlock() {
+    /// Holds up the stop until the main block has given up, or the watchdog has had time to look.
+    struct Delay(Receiver<()>);
+
+    impl Wake for Delay {
+        fn wake(self: Arc<Self>) {
+            let _ = self.0.recv_timeout(A_WHILE);
+        }
+    }
+
+    for (delayed, awaited) in [("a", "b"), ("b", "a")] {
+        let registry = registry_of(&["a", "b"], 0);
+        let source = Op::new("source").writes("a").writes("b");
+        let group = Group::new(&registry).sealed();
+        let monitor = group.monitor();
+        let (in_main, main_has_ended) = bounded(0);
+        let waker = Waker::from(Arc::new(Delay(main_has_ended)));
+        let delayed = registry.sender::<u32>(delayed).unwrap();
+        let mut closed = pin!(delayed.closed_async());
+        assert!(
+            closed
+                .as_mut()
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        );
+        let awaited = registry.receiver::<u32>(awaited).unwrap();
+        let outcome = thread::scope(|outsiders| {
+            outsiders.spawn(|| {
+                wait_until(|| awaited.stats().waiting_receivers == 1);
+                monitor.stop();
+            });
+            group.run(|scope| {
+                let _in_main = in_main;
+                scope.declare([&source])?;
+                scope.go(&source, move || {
+                    wait_until(|| scope.check().is_err());
+                    Ok(())
+                });
+                Ok(awaited.iter().count())
+            })
+        });
+        assert_eq!(outcome.unwrap(), 0);
+    }
 }
