@@ -127,7 +127,8 @@ impl Error for GroupError {
 ///
 /// A task is stopped when:
 ///
-/// - the consumers of all its outputs have called [`enough`](super::enough), or have been stopped;
+/// - none of its outputs has a consumer left, and one of those consumers has called
+///   [`enough`](super::enough) or has been stopped;
 /// - it reads no channel, and [`Monitor::stop`](super::Monitor::stop) was called; or
 /// - it is a [daemon](super::Scope::daemon), and all other tasks have ended.
 ///

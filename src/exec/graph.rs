@@ -4,7 +4,8 @@
 //!
 //! 1. An edge closes when it has no active writer left.
 //! 2. An edge is *unneeded* when no reader is left, and one of them has had enough.
-//! 3. An operator whose outputs are all unneeded is stopped, and has had enough of its inputs.
+//! 3. An operator with an unneeded output and no open one is stopped, and has had enough of its
+//!    inputs.
 //! 4. A graceful stop stops the operators that have no inputs.
 
 use std::collections::{HashMap, VecDeque};
@@ -38,7 +39,8 @@ struct Node {
     outputs: Vec<usize>,
     /// The inputs that it has not had enough of.
     reading: Vec<usize>,
-    needed_outputs: usize,
+    open_outputs: usize,
+    has_unneeded_output: bool,
     is_active: bool,
     task: Weak<TaskState>,
 }
@@ -150,13 +152,14 @@ impl Graph {
         let is_too_late = outputs
             .iter()
             .any(|&it| self.edges[it].state == State::Ended);
-        let (reading, needed_outputs) = (inputs.clone(), outputs.len());
+        let (reading, open_outputs) = (inputs.clone(), outputs.len());
         self.nodes.push(Node {
             op,
             inputs,
             outputs,
             reading,
-            needed_outputs,
+            open_outputs,
+            has_unneeded_output: false,
             is_active: true,
             task: Weak::new(),
         });
@@ -209,13 +212,7 @@ impl Graph {
         let is_deserted = edge.receiver.is_some() && edge.active_readers == 0;
         let becomes_unneeded = edge.state == State::Open && is_deserted && edge.has_had_enough;
         if becomes_unneeded {
-            edge.state = State::Unneeded;
-            for writer in edge.writers.clone() {
-                self.nodes[writer.0].needed_outputs -= 1;
-                if self.nodes[writer.0].needed_outputs == 0 {
-                    self.retire(writer, true);
-                }
-            }
+            self.set_state(index, State::Unneeded);
         }
         let edge = &mut self.edges[index];
         let (channel, is_written) = (edge.channel.clone(), edge.active_writers > 0);
@@ -240,12 +237,28 @@ impl Graph {
             // If its readers left without calling `enough`, the next send is refused and fails the group.
             State::Open => Effect::Close(channel),
         };
-        edge.state = State::Ended;
         edge.was_deserted = is_written;
         self.effects.extend([
             ending,
             Effect::Release(edge.sender.take(), edge.receiver.take()),
         ]);
+        self.set_state(index, State::Ended);
+    }
+
+    /// Moves an edge on from its state, and stops the writers that this leaves with no purpose.
+    fn set_state(&mut self, index: usize, state: State) {
+        let edge = &mut self.edges[index];
+        if mem::replace(&mut edge.state, state) != State::Open {
+            return;
+        }
+        for writer in edge.writers.clone() {
+            let node = &mut self.nodes[writer.0];
+            node.open_outputs -= 1;
+            node.has_unneeded_output |= state == State::Unneeded;
+            if node.open_outputs == 0 && node.has_unneeded_output {
+                self.retire(writer, true);
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Wake, Waker};
 use std::thread;
 
-use anychan::exec::{Group, Op, Registry};
+use anychan::exec::{self, Group, Op, Registry};
 use anychan::{Receiver, bounded};
 
 use crate::support::{A_WHILE, op, registry_of, report, wait_until};
@@ -127,5 +127,35 @@ fn a_stop_that_is_still_closing_channels_is_no_deadlock() {
             })
         });
         assert_eq!(outcome.unwrap(), 0);
+    }
+}
+
+#[test]
+fn a_producer_stops_when_one_output_has_ended_and_the_other_is_not_needed() {
+    for is_header_first in [true, false] {
+        let registry = registry_of(&["header", "rows"], 0);
+        let [header, rows] = &["header", "rows"].map(|name| registry.get(name).unwrap());
+        let source = Op::new("source").writes("header").writes("rows");
+        let (title, take) = (
+            Op::new("title").reads("header"),
+            Op::new("take").reads("rows"),
+        );
+        let outcome = Group::new(&registry).run(|scope| {
+            scope.declare([&source, &title, &take])?;
+            scope.go(&source, || {
+                header.close();
+                Ok((0_u32..).try_for_each(|row| rows.send(row))?)
+            });
+            for is_header in [is_header_first, !is_header_first] {
+                match is_header {
+                    true => scope.go(&title, || Ok(header.recv::<u32>().is_err())),
+                    false => scope.go(&take, || Ok(exec::enough("rows").is_ok())),
+                }
+                .join()?;
+            }
+            assert!(rows.is_closed(), "the source was not stopped");
+            Ok(())
+        });
+        outcome.unwrap();
     }
 }
