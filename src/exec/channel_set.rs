@@ -50,12 +50,27 @@ pub(super) struct NamedChannel {
     is_registered: AtomicBool,
 }
 
+/// The abort of a channel that was added to a failed group.
+pub(super) struct PendingAbort(Arc<NamedChannel>, GroupError);
+
+impl PendingAbort {
+    /// Runs the user's destructors, so no lock may be held.
+    pub(super) fn carry_out(self) {
+        self.0.abort(self.1);
+    }
+}
+
 impl ChannelSet {
-    /// A channel that comes after the failure is aborted at once, or a task could block on it.
-    pub(super) fn add(&self, name: &str, holder: &ChannelHolder, is_registered: bool) {
-        let Some(channel) = holder.share() else {
-            return;
-        };
+    /// A channel that comes after the failure must be aborted, or a task could block on it.
+    /// That is left to the caller, who may hold a lock.
+    #[must_use]
+    pub(super) fn add(
+        &self,
+        name: &str,
+        holder: &ChannelHolder,
+        is_registered: bool,
+    ) -> Option<PendingAbort> {
+        let channel = holder.share()?;
         channel.make_notes().watch();
         let named = Arc::new(NamedChannel {
             name: name.into(),
@@ -68,14 +83,14 @@ impl ChannelSet {
                 inner.prune();
                 inner.by_name.insert(named.name.clone(), holder.id());
                 inner.by_id.entry(holder.id()).or_insert(named);
+                None
             }
             State::Aborted(error) => {
                 let error = error.clone();
                 inner.by_id.entry(holder.id()).or_insert(named.clone());
-                drop(inner);
-                named.abort(error);
+                Some(PendingAbort(named, error))
             }
-            State::Released => {}
+            State::Released => None,
         }
     }
 
@@ -220,10 +235,10 @@ mod tests {
     fn channels_that_nobody_holds_are_forgotten_and_no_others() {
         let set = ChannelSet::default();
         let (tx, rx) = crate::bounded::<u8>(0);
-        set.add("received from", &rx.clone().into(), false);
+        _ = set.add("received from", &rx.clone().into(), false);
         drop(tx);
         for number in 0..10 * FIRST_PRUNING {
-            set.add(&number.to_string(), &ChannelHolder::bounded::<u8>(0), false);
+            _ = set.add(&number.to_string(), &ChannelHolder::bounded::<u8>(0), false);
         }
         assert!(set.all().len().max(set.inner.read().by_name.len()) <= FIRST_PRUNING);
         assert!(set.get(rx.id()).is_some());
@@ -233,7 +248,7 @@ mod tests {
     fn a_released_set_takes_no_channel() {
         let (set, channel) = (ChannelSet::default(), ChannelHolder::bounded::<u8>(0));
         set.release();
-        set.add("of the next epoch", &channel, true);
+        assert!(set.add("of the next epoch", &channel, true).is_none());
         assert!(set.give_cause(&GroupError::new("too late")).is_empty());
         assert!(channel.cause().is_none());
     }

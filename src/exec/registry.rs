@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockWriteGuard};
 
-use super::channel_set::ChannelSet;
+use super::channel_set::{ChannelSet, PendingAbort};
 use super::{RegistryError, Stopped, table};
 use crate::error::Label;
 use crate::{ChannelError, ChannelHolder, ElementType, Receiver, Sender};
@@ -43,6 +43,7 @@ use crate::{ChannelError, ChannelHolder, ElementType, Receiver, Sender};
 #[derive(Clone)]
 pub struct Registry {
     /// No channel is closed, aborted or dropped under this lock: that runs the user's code.
+    /// It is taken before the lock of a `ChannelSet`.
     inner: Arc<RwLock<Inner>>,
 }
 
@@ -273,10 +274,7 @@ impl Registry {
             .map(|old| old.reopen())
             .unwrap_or_default();
         let old = mem::replace(&mut entry.holder, new.clone());
-        entry.label(name);
-        let groups = inner.groups.clone();
-        drop(inner);
-        announce(&groups, name, &new);
+        announce(inner, name);
         old.close();
         Ok(new)
     }
@@ -318,10 +316,14 @@ impl Registry {
 
     /// Keeps `group` supplied with every channel, present and future.
     pub(super) fn subscribe(&self, group: &Arc<ChannelSet>) {
-        self.inner.write().groups.push(group.clone());
-        for (name, entry) in self.snapshot() {
-            group.add(&name, &entry.holder, true);
-        }
+        let mut inner = self.inner.write();
+        inner.groups.push(group.clone());
+        let channels = inner.channels.iter();
+        let aborts = Vec::from_iter(
+            channels.filter_map(|(name, entry)| group.add(name, &entry.holder, true)),
+        );
+        drop(inner);
+        aborts.into_iter().for_each(PendingAbort::carry_out);
     }
 
     pub(super) fn unsubscribe(&self, group: &Arc<ChannelSet>) {
@@ -345,11 +347,8 @@ impl Registry {
                 known: keys(&inner.channels),
             });
         }
-        entry.label(name);
         inner.channels.insert(name.to_owned(), entry.clone());
-        let groups = inner.groups.clone();
-        drop(inner);
-        announce(&groups, name, &entry.holder);
+        announce(inner, name);
         Ok(entry.holder)
     }
 
@@ -405,10 +404,15 @@ impl Inner {
     }
 }
 
-fn announce(groups: &[Arc<ChannelSet>], name: &str, channel: &ChannelHolder) {
-    for group in groups {
-        group.add(name, channel, true);
-    }
+/// Tells the groups of the new channel called `name` before it unlocks the registry, so that they
+/// agree with the registry on which channel has that name.
+fn announce(inner: RwLockWriteGuard<'_, Inner>, name: &str) {
+    let entry = &inner.channels[name];
+    entry.label(name);
+    let groups = inner.groups.iter();
+    let aborts = Vec::from_iter(groups.filter_map(|group| group.add(name, &entry.holder, true)));
+    drop(inner);
+    aborts.into_iter().for_each(PendingAbort::carry_out);
 }
 
 fn keys<V>(map: &BTreeMap<String, V>) -> Vec<String> {

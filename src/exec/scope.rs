@@ -295,7 +295,9 @@ impl<'scope> Scope<'scope, '_> {
     /// ```
     pub fn watch(self, name: &str, channel: impl Into<ChannelHolder>) {
         let holder = channel.into();
-        self.group().channels.add(name, &holder, false);
+        if let Some(abort) = self.group().channels.add(name, &holder, false) {
+            abort.carry_out();
+        }
         // Drop the holder as no task, or the escrow would hold it back like a task's own sender.
         act_as(current_actor(), &mut None, || drop(holder));
     }

@@ -6,9 +6,9 @@ use std::task::{Context, Wake, Waker};
 use std::thread;
 
 use anychan::exec::{self, Group, Op, Registry};
-use anychan::{Receiver, bounded};
+use anychan::{ChannelHolder, Receiver, bounded};
 
-use crate::support::{A_WHILE, op, registry_of, report, wait_until};
+use crate::support::{A_WHILE, Boom, OnDrop, op, registry_of, report, run_async, wait_until};
 
 #[test]
 fn a_stop_that_reaches_a_doubly_nested_group_spares_the_outermost() {
@@ -158,4 +158,30 @@ fn a_producer_stops_when_one_output_has_ended_and_the_other_is_not_needed() {
         });
         outcome.unwrap();
     }
+}
+
+#[test]
+fn every_group_knows_a_channel_as_soon_as_the_registry_does() {
+    let (registry, declared) = (Registry::new(), Arc::new(OnceLock::new()));
+    let second_group = || {
+        run_async(&registry, async |scope| {
+            // The failed group aborts the new channel, which runs this in the middle of `insert`.
+            let declared = declared.clone();
+            let declare = OnDrop(move || {
+                declared.get_or_init(|| scope.declare([&Op::new("read").reads("late")]));
+            });
+            let late = ChannelHolder::bounded::<Box<dyn Send>>(1);
+            late.send::<Box<dyn Send>>(Box::new(declare))?;
+            Ok(registry.insert("late", &late)?)
+        })
+    };
+    let failed = Group::new(&registry);
+    let monitor = failed.monitor();
+    let _aborted = failed.run(|_| {
+        monitor.abort(Boom);
+        Ok(thread::scope(|outsiders| {
+            outsiders.spawn(second_group).join().unwrap()
+        }))
+    });
+    declared.get().unwrap().as_ref().unwrap();
 }
