@@ -165,13 +165,15 @@ impl Supervisor {
     /// Records which receivers a failing task had dropped, so that it can be blamed for the sends
     /// that failed as a result. This must come before its failure is reported.
     pub(super) fn note_deserter(&self, task: &TaskState) {
-        let channels = mem::take(&mut task.history.lock().dropped_receivers);
+        let mut channels = mem::take(&mut task.history.lock().dropped_receivers);
         for group in self.and_enclosing() {
-            group
-                .verdict
-                .lock()
-                .failures
-                .note_deserter(task.id, &channels);
+            // An id is an address, which can be reused once the groups that have the channel end.
+            channels.retain(|&id| {
+                group
+                    .and_enclosing()
+                    .any(|it| it.channels.get(id).is_some())
+            });
+            (group.verdict.lock().failures).note_deserter(task.id, &channels);
         }
     }
 

@@ -8,7 +8,9 @@ use std::thread;
 use anychan::exec::{self, Group, Op, Registry};
 use anychan::{ChannelHolder, Receiver, bounded};
 
-use crate::support::{A_WHILE, Boom, OnDrop, op, registry_of, report, run_async, wait_until};
+use crate::support::{
+    A_WHILE, Boom, OnDrop, assert_boom, op, registry_of, report, run_async, wait_until,
+};
 
 #[test]
 fn a_stop_that_reaches_a_doubly_nested_group_spares_the_outermost() {
@@ -184,4 +186,32 @@ fn every_group_knows_a_channel_as_soon_as_the_registry_does() {
         }))
     });
     declared.get().unwrap().as_ref().unwrap();
+}
+
+#[test]
+fn a_handled_failure_is_not_blamed_for_a_new_channel_at_the_same_address() {
+    let outcome = Group::new(&Registry::new()).run(|outer| {
+        let mut senders = Vec::new();
+        let handled = Group::new(&Registry::new()).run::<()>(|inner| {
+            for _ in 0..200 {
+                let (tx, rx) = bounded::<u8>(0);
+                inner.watch("private", rx.clone());
+                senders.push(tx);
+            }
+            Err("handled".into())
+        });
+        drop(handled);
+        let old = Vec::from_iter(senders.into_iter().map(|tx| tx.id()));
+        // A channel's id is its address, and the allocator soon hands out an old one again.
+        let mut channels = Vec::from_iter((0..1000).map(|_| bounded::<u8>(0)));
+        let reused = channels.iter().position(|(_, rx)| old.contains(&rx.id()));
+        let (tx, rx) = channels.swap_remove(reused.unwrap_or(0));
+        outer.watch("new", rx.clone());
+        rx.close();
+        let _failed = outer
+            .go("send", move || Ok(tx.send(1).map_err(|_| Boom)?))
+            .join();
+        Ok(())
+    });
+    assert_boom(outcome, "send");
 }
