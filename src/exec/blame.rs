@@ -126,6 +126,24 @@ impl Failures {
         (self.nested.entry(actor)).or_insert_with(|| (host, failure.clone()));
     }
 
+    /// The failed tasks and nested groups that the enclosing groups have been told of.
+    pub(super) fn actors(&self) -> impl Iterator<Item = ActorId> {
+        self.by_task.keys().chain(self.nested.keys()).copied()
+    }
+
+    /// Takes out the failures of these nested actors, unless a failure of this group may follow
+    /// from them. They hold the user's errors, so they must be dropped outside the lock.
+    pub(super) fn take_nested(&mut self, actors: &HashSet<ActorId>) -> Vec<(ActorId, Failure)> {
+        if !self.list.is_empty() {
+            return Vec::new();
+        }
+        self.deserters.retain(|_, task| !actors.contains(task));
+        actors
+            .iter()
+            .filter_map(|actor| self.nested.remove(actor))
+            .collect()
+    }
+
     pub(super) fn note_deserter(&mut self, task: ActorId, channels: &HashSet<ChannelId>) {
         for &channel in channels {
             self.deserters.entry(channel).or_insert(task);

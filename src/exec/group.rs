@@ -216,6 +216,7 @@ impl Run {
         }
         if let Some(host) = TaskState::current() {
             host.escrow.release();
+            host.group.forget_handled_by(&host);
             supervisor.nest_in(host);
         }
         if *sealed {
@@ -271,6 +272,7 @@ impl Drop for Run {
             let orphans = group.orphans.take();
             host.escrow.hold_all(&orphans);
             group.orphans.let_go(orphans);
+            group.hand_failures_to(host);
         }
         group.watchdog.stop();
         ASYNC_GROUPS.remove(group);

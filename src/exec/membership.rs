@@ -186,6 +186,9 @@ impl Membership {
         self.is_judged = true;
         let (task, group) = (&self.task, &self.task.group);
         group.follow_stop();
+        if !group.has_failed() {
+            group.forget_handled_by(task);
+        }
         match (group.has_failed(), group.host.get(), task.node.get()) {
             // The channels may be the enclosing group's, which learns of the failure from the host.
             (true, Some(_), _) => group.orphans.hold_all(&senders),

@@ -177,6 +177,25 @@ impl Supervisor {
         }
     }
 
+    /// Leaves the failures of a nested group that returns for its host to handle or pass on.
+    pub(super) fn hand_failures_to(&self, host: &TaskState) {
+        let mut actors = Vec::from_iter(self.verdict.lock().failures.actors());
+        actors.extend(self.has_failed().then_some(self.id));
+        host.history.lock().failed_inside.extend(actors);
+    }
+
+    /// A host that succeeds, or starts another group, has handled the failures that were left to
+    /// it. Keeping them would make a retry loop grow without bound.
+    pub(super) fn forget_handled_by(&self, host: &TaskState) {
+        let actors = mem::take(&mut host.history.lock().failed_inside);
+        if actors.is_empty() {
+            return;
+        }
+        for group in self.and_enclosing() {
+            let _handled = group.verdict.lock().failures.take_nested(&actors);
+        }
+    }
+
     /// Fails the group with a cause that somebody gave one of its channels, unless it has failed.
     pub(super) fn fail_by_channel(&self, aborted: Aborted) {
         let trigger = match aborted.is_by_panic() {

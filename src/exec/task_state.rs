@@ -66,6 +66,8 @@ pub(super) struct History {
     pub(super) was_refused: bool,
     /// The watched channels of which it has dropped a receiver.
     pub(super) dropped_receivers: HashSet<ChannelId>,
+    /// The failed groups that have returned to it, and their failed tasks.
+    pub(super) failed_inside: HashSet<ActorId>,
     /// The channels whose loops have been cancelled.
     cancelled_on: HashSet<ChannelId>,
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Wake, Waker};
 use std::thread;
 
-use anychan::exec::{self, Group, Op, Registry};
+use anychan::exec::{self, BoxError, Group, Op, Registry};
 use anychan::{ChannelHolder, Receiver, bounded};
 
 use crate::support::{
@@ -214,4 +214,35 @@ fn a_handled_failure_is_not_blamed_for_a_new_channel_at_the_same_address() {
         Ok(())
     });
     assert_boom(outcome, "send");
+}
+
+#[test]
+fn a_retry_loop_does_not_keep_the_failures_that_it_has_handled() {
+    fn attempt(depth: usize, error: &Arc<Boom>) -> Result<(), BoxError> {
+        if depth == 0 {
+            return Err(error.clone().into());
+        }
+        Ok(Group::new(&Registry::new()).run(|scope| {
+            scope.go("attempt", move || attempt(depth - 1, error));
+            Ok(())
+        })?)
+    }
+
+    let error = &Arc::new(Boom);
+    for (depth, has_own_task) in [(1, false), (1, true), (2, false), (2, true)] {
+        let outcome = Group::new(&Registry::new()).run(|_| {
+            Ok(Group::new(&Registry::new()).run(|scope| {
+                let fails = move || Ok(attempt(depth, error).is_err());
+                for _ in 0..20 {
+                    assert!(match has_own_task {
+                        true => scope.go("try", fails).join()?,
+                        false => fails()?,
+                    });
+                }
+                Ok(Arc::strong_count(error) - 1)
+            })?)
+        });
+        let kept = outcome.unwrap();
+        assert!(kept <= 2, "{kept} errors are kept");
+    }
 }
