@@ -31,6 +31,9 @@ struct Inner {
     by_name: HashMap<Arc<str>, ChannelId>,
     /// The size at which to forget the channels that nobody holds any more.
     prune_at: usize,
+    /// The sets of the enclosing groups, once this one has left their channels to them. Their
+    /// locks are taken after this one.
+    spared: Vec<Arc<ChannelSet>>,
     state: State,
 }
 
@@ -78,6 +81,14 @@ impl ChannelSet {
             is_registered: is_registered.into(),
         });
         let mut inner = self.inner.write();
+        // A registry tells the enclosing groups first, because they subscribed first.
+        if inner
+            .spared
+            .iter()
+            .any(|set| set.get(holder.id()).is_some())
+        {
+            return None;
+        }
         match &inner.state {
             State::Live => {
                 inner.prune();
@@ -131,8 +142,13 @@ impl ChannelSet {
         channels
     }
 
-    pub(super) fn forget(&self, id: ChannelId) {
-        let _forgotten = self.inner.write().by_id.remove(&id);
+    /// Gives up the channels that one of `enclosing` has too, and takes no more of them.
+    pub(super) fn leave_shared_to(&self, enclosing: Vec<Arc<Self>>) {
+        let mut inner = self.inner.write();
+        inner
+            .by_id
+            .retain(|&id, _| enclosing.iter().all(|set| set.get(id).is_none()));
+        inner.spared = enclosing;
     }
 
     /// Lets go of the channels for good, so that a finished group cannot harm the next epoch.

@@ -14,7 +14,7 @@ use super::task_state::TaskState;
 use super::tasks::Tasks;
 use super::watchdog::Watchdog;
 use super::{GroupError, Report, Stopped};
-use crate::wait::{ActorId, Member, act_as};
+use crate::wait::{ActorId, act_as};
 
 pub(super) struct Supervisor {
     pub(super) id: ActorId,
@@ -231,8 +231,8 @@ impl Supervisor {
         let Some(host) = self.host.get() else { return };
         if host.is_stopped() && error.downcast_ref::<Stopped>().is_some() {
             host.history.lock().has_seen_stop = true;
-            let channels = self.channels.all().into_iter().map(|it| it.id());
-            (channels.filter(|&id| host.owns(id))).for_each(|id| self.channels.forget(id));
+            let enclosing = host.group.and_enclosing().map(|it| it.channels.clone());
+            self.channels.leave_shared_to(enclosing.collect());
         }
     }
 

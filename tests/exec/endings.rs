@@ -246,3 +246,31 @@ fn a_retry_loop_does_not_keep_the_failures_that_it_has_handled() {
         assert!(kept <= 2, "{kept} errors are kept");
     }
 }
+
+#[test]
+fn a_stopped_nested_group_spares_the_new_channels_of_the_enclosing_group() {
+    let registry = &registry_of(&["out", "old"], 0);
+    let source = Op::new("source").writes("out");
+    let group = Group::new(registry);
+    let monitor = &group.monitor();
+    let outcome = group.run(|outer| {
+        let ((stopped_tx, stopped), (created_tx, created)) = (bounded(1), bounded::<()>(0));
+        outer.declare([&source])?;
+        outer.go(&source, move || {
+            Ok(Group::new(registry).run(|inner| {
+                monitor.stop();
+                // The end of a task makes the group follow the stop.
+                assert!(inner.go("end", || Ok(())).join().is_err());
+                let (_tx, private) = bounded::<()>(0);
+                inner.watch("private", private.clone());
+                stopped_tx.send(private.is_closed())?;
+                Ok(created.recv()?)
+            })?)
+        });
+        assert!(stopped.recv()?, "its own channels are still aborted");
+        let channels = [registry.create("new", "u32", 0)?, registry.reset("old")?];
+        drop(created_tx);
+        Ok(channels.map(|it| it.is_closed()))
+    });
+    assert_eq!(outcome.unwrap(), [false, false]);
+}
