@@ -122,9 +122,9 @@ impl Edges {
         })
     }
 
-    /// Gives a task the place of its operator in the graph, if that has edges.
+    /// Gives a task the place of its operator in the graph. One without edges need not have any.
     pub(super) fn start(&self, op: &Op, task: &Arc<TaskState>) -> Result<(), EdgeError> {
-        match op.edges().next().is_none() || self.graph().start(op, task) {
+        match self.graph().start(op, task) || op.edges().next().is_none() {
             true => Ok(()),
             false => Err(EdgeError(Problem::Undeclared)),
         }

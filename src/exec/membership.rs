@@ -204,7 +204,8 @@ impl Drop for Membership {
         let task = self.task.clone();
         if !self.is_judged {
             let senders = task.escrow.take();
-            let had_channels = task.node.get().is_some() || task.history.lock().has_dropped_handle;
+            let has_edges = (task.name.as_ref()).is_some_and(|it| it.op.edges().next().is_some());
+            let had_channels = has_edges || task.history.lock().has_dropped_handle;
             let is_optional =
                 task.name.is_some() && matches!(task.runner, Runner::Future(_)) && !had_channels;
             if !is_optional && !task.is_stopped() && !task.group.has_failed() {

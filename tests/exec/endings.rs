@@ -274,3 +274,21 @@ fn a_stopped_nested_group_spares_the_new_channels_of_the_enclosing_group() {
     });
     assert_eq!(outcome.unwrap(), [false, false]);
 }
+
+#[test]
+fn a_stop_reaches_a_declared_operator_without_channels() {
+    let (group, poll) = (Group::new(&Registry::new()), Op::new("poll"));
+    let monitor = &group.monitor();
+    let outcome = group.run(|scope| {
+        scope.declare([&poll, &poll])?;
+        // It has no channels, so nobody can take its unfinished work for complete.
+        drop(scope.task(&poll, async { Ok(()) }));
+        let is_stopped = move || {
+            monitor.stop();
+            Ok(scope.check().is_err())
+        };
+        let declared = scope.go(&poll, is_stopped).join()?;
+        Ok((declared, scope.go("undeclared", is_stopped).join()?))
+    });
+    assert_eq!(outcome.unwrap(), (true, false));
+}
