@@ -76,7 +76,7 @@ pub(super) struct Failure {
     /// The task that failed, if one did.
     pub(super) task: Option<ActorId>,
     pub(super) trigger: Trigger,
-    /// Whether `Scope::check` had told that task of another failure.
+    /// Whether `Scope::check` or a join had told that task of another failure.
     pub(super) had_heard_of_another: bool,
 }
 
@@ -168,7 +168,13 @@ impl Failures {
 
     /// Whether `task` failed only because of another failure.
     pub(super) fn is_consequence(&self, task: ActorId) -> bool {
-        (self.of_task(task)).is_some_and(|it| it.echoes_another() || self.cause_of(it).is_some())
+        // What a task has heard of may be a failure that it caused itself.
+        let is_root = |failure| self.root().is_some_and(|root| ptr::eq(root, failure));
+        self.of_task(task).is_some_and(|it| {
+            it.echoes_another()
+                || self.cause_of(it).is_some()
+                || it.had_heard_of_another && !is_root(it)
+        })
     }
 
     fn of_task(&self, task: ActorId) -> Option<&Failure> {

@@ -59,7 +59,7 @@ pub(super) struct History {
     pub(super) has_seen_stop: bool,
     /// Whether it has dropped a handle of one of the group's channels.
     pub(super) has_dropped_handle: bool,
-    /// Whether `Scope::check` has told it of a failure.
+    /// Whether `Scope::check` or a join has told it of a failure.
     pub(super) has_heard_of_failure: bool,
     /// Whether it found the channel of `trigger` closed by sending or receiving, as opposed to
     /// asking about it or reaching the end of a loop.
@@ -130,7 +130,9 @@ impl TaskState {
     /// Notes that a join has told the task of a failure. If the task now fails too, it is not the
     /// first cause.
     pub(super) fn saw_failed_join(&self) {
-        let trigger = &mut self.history.lock().trigger;
+        let mut history = self.history.lock();
+        history.has_heard_of_failure |= !thread::panicking();
+        let trigger = &mut history.trigger;
         if !matches!(trigger, Trigger::Closed(sighting) if sighting.by_failure) {
             *trigger = Trigger::Closed(Sighting::now(JOINED));
         }

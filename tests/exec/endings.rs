@@ -9,7 +9,7 @@ use anychan::exec::{self, BoxError, Group, Op, Registry};
 use anychan::{ChannelHolder, Receiver, bounded};
 
 use crate::support::{
-    A_WHILE, Boom, OnDrop, assert_boom, op, registry_of, report, run_async, wait_until,
+    A_WHILE, Boom, OnDrop, assert_boom, expect, op, registry_of, report, run_async, wait_until,
 };
 
 #[test]
@@ -291,4 +291,19 @@ fn a_stop_reaches_a_declared_operator_without_channels() {
         Ok((declared, scope.go("undeclared", is_stopped).join()?))
     });
     assert_eq!(outcome.unwrap(), (true, false));
+}
+
+#[test]
+fn a_main_block_that_unwraps_a_check_or_a_join_returns_the_failure() {
+    for joins in [false, true] {
+        let outcome = Group::new(&Registry::new()).run(|scope| {
+            let task = scope.go::<()>("fail", || Err(Boom.into()));
+            if joins {
+                return expect(task.join());
+            }
+            wait_until(|| scope.check().is_err());
+            expect(scope.check())
+        });
+        assert_boom(outcome, "fail");
+    }
 }
