@@ -155,8 +155,11 @@ impl Membership {
         if let Some(channel) = sighting.and_then(|it| it.unread) {
             error = group.edges.explain(channel, error);
         }
+        let had_heard_of_another = task.history.lock().has_heard_of_failure;
+        // That the group has failed is not enough: the first cause is often reported second.
+        let is_echo = had_heard_of_another || sighting.is_some_and(|it| it.by_failure);
         let error = match &task.name {
-            Some(name) if group.has_failed() => GroupError::new(name.op.annotate_untraced(error)),
+            Some(name) if is_echo => GroupError::new(name.op.annotate_untraced(error)),
             Some(name) => GroupError::new(name.op.annotate(error)),
             None => GroupError::new(error),
         };
@@ -174,7 +177,7 @@ impl Membership {
             error,
             task: Some(task.id),
             trigger,
-            had_heard_of_another: task.history.lock().has_heard_of_failure,
+            had_heard_of_another,
         };
         if !failure.echoes_another() {
             group.note_deserter(task);

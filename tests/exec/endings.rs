@@ -1,15 +1,17 @@
 //! Runs in which stops, failures, daemons and nested groups meet.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Wake, Waker};
 use std::thread;
 
-use anychan::exec::{self, BoxError, Group, Op, Registry};
+use anychan::exec::{self, BoxError, Group, GroupError, Op, Registry};
 use anychan::{ChannelHolder, Receiver, bounded};
 
 use crate::support::{
-    A_WHILE, Boom, OnDrop, assert_boom, expect, op, registry_of, report, run_async, wait_until,
+    A_WHILE, Boom, OnDrop, assert_boom, blamed, expect, op, registry_of, report, run_async,
+    wait_until,
 };
 
 #[test]
@@ -306,4 +308,37 @@ fn a_main_block_that_unwraps_a_check_or_a_join_returns_the_failure() {
         });
         assert_boom(outcome, "fail");
     }
+}
+
+#[test]
+fn a_first_cause_that_is_reported_second_has_a_backtrace() {
+    let registry = registry_of(&["idle"], 0);
+    let idle = &registry.get("idle").unwrap();
+    let outcome = Group::new(&registry).run(|scope| {
+        let (tx, rx) = bounded::<u8>(0);
+        scope.watch("rows", rx.clone());
+        scope.go("partner", move || Ok(tx.send(1)?));
+        scope.go("echo", || Ok(idle.recv::<u32>().map_err(|_| "no input")?));
+        scope.go::<()>("culprit", move || {
+            drop(rx);
+            // From another thread, so that the task itself learns nothing of the failure.
+            thread::scope(|it| drop(it.spawn(|| wait_until(|| idle.is_closed()))));
+            Err(Boom.into())
+        });
+        Ok(())
+    });
+    let is_traced = |error: &GroupError| format!("{error:?}").contains("native backtrace");
+    let error = outcome.unwrap_err();
+    assert_eq!(blamed(&error), "culprit");
+    assert_eq!(
+        is_traced(&error),
+        Backtrace::capture().status() == BacktraceStatus::Captured
+    );
+    assert!(!is_traced(
+        error
+            .others()
+            .iter()
+            .find(|it| blamed(it) == "echo")
+            .unwrap()
+    ));
 }
