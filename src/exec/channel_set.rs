@@ -89,20 +89,17 @@ impl ChannelSet {
         {
             return None;
         }
-        match &inner.state {
+        let abort = match &inner.state {
             State::Live => {
                 inner.prune();
-                inner.by_name.insert(named.name.clone(), holder.id());
-                inner.by_id.entry(holder.id()).or_insert(named);
                 None
             }
-            State::Aborted(error) => {
-                let error = error.clone();
-                inner.by_id.entry(holder.id()).or_insert(named.clone());
-                Some(PendingAbort(named, error))
-            }
-            State::Released => None,
-        }
+            State::Aborted(error) => Some(PendingAbort(named.clone(), error.clone())),
+            State::Released => return None,
+        };
+        inner.by_name.insert(named.name.clone(), holder.id());
+        inner.by_id.entry(holder.id()).or_insert(named);
+        abort
     }
 
     pub(super) fn get(&self, id: ChannelId) -> Option<Arc<NamedChannel>> {

@@ -342,3 +342,17 @@ fn a_first_cause_that_is_reported_second_has_a_backtrace() {
             .unwrap()
     ));
 }
+
+#[test]
+fn a_channel_that_is_created_after_a_failure_is_known_by_name() {
+    let (registry, mut declared) = (Registry::new(), None);
+    let group = Group::new(&registry);
+    let monitor = group.monitor();
+    let _aborted = group.run(|scope| {
+        monitor.abort(Boom);
+        registry.create("late", "u32", 0)?;
+        declared = Some(scope.declare([&Op::new("read").reads("late")]));
+        Ok(())
+    });
+    declared.unwrap().unwrap();
+}
