@@ -68,7 +68,8 @@ impl Monitor {
     /// Fails the group with `cause`, as if a task had returned that error, unless the group has
     /// already failed or returned.
     pub fn abort(&self, cause: impl Into<BoxError>) {
-        self.0.fail(Failure::outright(GroupError::new(cause)));
+        self.0
+            .fail_if_first(Failure::outright(GroupError::new(cause)));
     }
 }
 

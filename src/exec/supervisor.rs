@@ -162,6 +162,11 @@ impl Supervisor {
         self.record(failure, true);
     }
 
+    /// As `fail`, but a group that has failed does not add it to the others.
+    pub(super) fn fail_if_first(&self, failure: Failure) {
+        self.record(failure, false);
+    }
+
     /// Records which receivers a failing task had dropped, so that it can be blamed for the sends
     /// that failed as a result. This must come before its failure is reported.
     pub(super) fn note_deserter(&self, task: &TaskState) {

@@ -356,3 +356,16 @@ fn a_channel_that_is_created_after_a_failure_is_known_by_name() {
     });
     declared.unwrap().unwrap();
 }
+
+#[test]
+fn an_abort_after_a_failure_has_no_effect() {
+    let group = Group::new(&Registry::new());
+    let monitor = group.monitor();
+    let outcome = group.run(|_| {
+        monitor.abort(Boom);
+        monitor.abort("again");
+        Ok(())
+    });
+    let error = outcome.unwrap_err();
+    assert!(error.downcast_ref::<Boom>().is_some() && error.others().is_empty());
+}
