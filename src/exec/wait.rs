@@ -105,10 +105,10 @@ impl Wait {
         self.timed
     }
 
-    /// Whether nothing but another task of the group can end the wait.
+    /// Whether nothing but another task of the group can end the wait, which must not be timed.
     pub(super) fn depends_on_group(&self) -> bool {
         let is_outside = |target: &Target| matches!(target, Target::Foreign(_) | Target::Unknown);
-        !self.timed && !self.targets.iter().any(is_outside)
+        !self.targets.iter().any(is_outside)
     }
 
     /// False for an async task that is in no channel call, like a thread that reads a socket.
