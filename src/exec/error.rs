@@ -135,7 +135,8 @@ impl Error for GroupError {
 /// A stopped async task is dropped. A thread cannot be interrupted, so it learns of the stop when
 /// it finds one of its channels closed, or gets this error from
 /// [`Scope::check`](super::Scope::check). Once it has, it can return an error or panic without
-/// failing the group. (A daemon's panic still fails it.)
+/// failing the group. (A daemon's panic still fails it.) A loop over a stopped input does not end
+/// normally: the thread unwinds without a panic message, so the code after the loop does not run.
 ///
 /// Joining a task that was stopped before it had a result also gives this error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -31,7 +31,8 @@ use crate::wait::act_as;
 /// partial result. So where an iterator or a stream over one of the channels would end because of a
 /// failure, its task is cancelled instead: a future is not polled again, and a thread unwinds
 /// without a panic message. (With `panic = "abort"` a thread cannot unwind, so its loop does end.)
-/// `recv` and `results` never cancel a task, because they can return the failure as an error.
+/// `recv` and `results` never cancel a task, because they can return an error. A typed `recv`
+/// returns the same error as at the end of the input, and [`Receiver::cause`] tells the two apart.
 ///
 /// ```
 /// use anychan::exec::{Group, Registry};

@@ -63,6 +63,9 @@ impl<'scope> Scope<'scope, '_> {
     /// early. Starting an operator that reads or writes channels without declaring it fails the
     /// group.
     ///
+    /// The group keeps every declared operator, and a record of its channels, even after they have
+    /// ended. To declare operators without end, such as for each request, run a group for each.
+    ///
     /// # Errors
     ///
     /// If an operator names a channel that the group does not have, or one that the group has
