@@ -10,7 +10,7 @@ use super::{RawChannel, TryError};
 use crate::queue::Slot;
 use crate::sync::{SpinBudget, SpinRecord};
 use crate::wait::Direction::{self, Recv, Send};
-use crate::wait::{Description, Kind, Operation, Place, Turn, Wait, Waiter, block_on};
+use crate::wait::{Description, Kind, Operation, Place, Turn, Wait, Waiter, block_beside};
 
 struct Blocking<'a> {
     channel: &'a RawChannel,
@@ -21,9 +21,28 @@ struct Blocking<'a> {
 }
 
 impl RawChannel {
-    /// The rest of a thread's call, whose first attempt has found the channel not ready.
+    /// The rest of a thread's call, whose first attempt has ended with `outcome`.
+    #[inline(always)]
+    pub(super) fn finish_call(
+        &self,
+        mut outcome: Result<(), TryError>,
+        direction: Direction,
+        slot: &mut dyn Slot,
+        place: Place,
+        wait: &Wait,
+    ) -> Result<(), TryError> {
+        if outcome == Err(TryError::NotReady) {
+            outcome = self.block(direction, slot, place, wait);
+        }
+        // A call with a deadline must not be made late.
+        if let Wait::Forever = wait {
+            self.status.yielders.give_way();
+        }
+        outcome
+    }
+
     #[inline(never)]
-    pub(super) fn block(
+    fn block(
         &self,
         direction: Direction,
         slot: &mut dyn Slot,
@@ -31,7 +50,11 @@ impl RawChannel {
         wait: &Wait,
     ) -> Result<(), TryError> {
         let mut call = Blocking::new(self, direction, slot, &mut place);
-        block_on(&mut call, *wait);
+        let (own, partners) = call.spin_records();
+        if wait.may_block() {
+            own.note_thread();
+        }
+        block_beside(&mut call, *wait, Some((partners, &self.status.yielders)));
         call.outcome
     }
 
@@ -118,19 +141,13 @@ impl Operation for Blocking<'_> {
         )
     }
 
-    fn spin(&mut self, budget: &mut SpinBudget) -> bool {
+    fn spin(&mut self, budget: &mut SpinBudget<'_>) -> bool {
         let has_met = match self.direction {
             _ if !self.is_rendezvous() => return self.spin_on_hint(budget),
             Send => self.channel.spin_send(self.slot, budget),
             Recv => self.channel.spin_recv(self.slot, budget),
         };
         self.succeed_if(has_met) || self.try_complete(Turn::InOrder)
-    }
-
-    fn meet_partners(&self) -> Option<&SpinRecord> {
-        let (own, partners) = self.spin_records();
-        own.note_thread();
-        Some(partners)
     }
 
     fn note_spin(&self, duration: Duration) {

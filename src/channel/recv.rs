@@ -69,10 +69,7 @@ impl RawChannel {
             }
             None => self.recv_locked(slot, &mut None, wait.paced_turn()),
         };
-        match outcome {
-            Err(TryError::NotReady) => self.block(Recv, slot, Place::default(), wait),
-            outcome => outcome,
-        }
+        self.finish_call(outcome, Recv, slot, Place::default(), wait)
     }
 
     /// As [`Channel::try_recv_value`], for a value of any type. That one is a copy, so that it
@@ -130,7 +127,6 @@ impl RawChannel {
                 false => self.recv_locked(slot, &mut None, turn),
             };
         }
-        consumer.warm_up();
         consumer.pop(slot);
         drop(consumer);
         self.free_spent_rings();

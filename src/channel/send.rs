@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::buffer::Buffer;
 use super::{Channel, Locked, RawChannel, State, TryError};
-use crate::queue::{Producer, Sink, Slot, Source};
+use crate::queue::{Sink, Slot, Source};
 use crate::sync::pause;
 use crate::sync::tuning::BATCH_BYTES;
 use crate::wait::Direction::{Recv, Send};
@@ -45,10 +45,15 @@ impl RawChannel {
         wait: &Wait,
     ) -> Result<(), TryError> {
         let mut place = Place::default();
-        match state.map(|state| self.send_locked(state, value, &mut place, wait.paced_turn())) {
-            None | Some(Err(TryError::NotReady)) => self.block(Send, value, place, wait),
-            Some(outcome) => outcome,
-        }
+        let first =
+            state.map(|state| self.send_locked(state, value, &mut place, wait.paced_turn()));
+        self.finish_call(
+            first.unwrap_or(Err(TryError::NotReady)),
+            Send,
+            value,
+            place,
+            wait,
+        )
     }
 
     /// Takes the value only if it succeeds. A caller that has registered is unregistered once the
@@ -108,7 +113,7 @@ impl RawChannel {
                 return Err(TryError::NotReady);
             } else if vacant > 0 && state.waiters.is_plain_turn(Send, place.key, room) {
                 state.buffer.push(value, &self.counts);
-                state.grant_run(room - 1);
+                state.grant_allowance(room - 1);
                 self.unlock_and_wake_next(state, &mut place.key, Send, true);
                 return Ok(());
             }
@@ -158,7 +163,7 @@ impl RawChannel {
         }
         self.push_weighed(&mut state, value, mem::take(&mut place.weight));
         if weights.is_none() {
-            state.grant_run(room - 1);
+            state.grant_allowance(room - 1);
         }
         self.unregister_and_serve(state, &mut place.key);
         Ok(())
@@ -257,25 +262,14 @@ impl RawChannel {
 }
 
 impl State {
-    /// As `grant_allowance`, for sends that come one by one.
-    #[inline(always)]
-    fn grant_run(&mut self, room: usize) {
-        if let Some(producer) = self.grant_allowance(room) {
-            producer.warm_up();
-        }
-    }
-
     /// Lets later sends fill the `room` that nobody waits for, unless they have a receiver to wake.
     #[inline(always)]
-    pub(super) fn grant_allowance(&mut self, room: usize) -> Option<&mut Producer> {
-        let Buffer::Queue(producer) = &mut self.buffer else {
-            return None;
-        };
-        if self.waiters.has_sleepers(Recv) {
-            producer.allow_none();
-            return None;
+    pub(super) fn grant_allowance(&mut self, room: usize) {
+        if let Buffer::Queue(producer) = &mut self.buffer {
+            producer.allow(match self.waiters.has_sleepers(Recv) {
+                true => 0,
+                false => room.saturating_sub(self.waiters.queued(Send)),
+            });
         }
-        producer.allow(room.saturating_sub(self.waiters.queued(Send)));
-        Some(producer)
     }
 }

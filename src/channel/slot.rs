@@ -105,7 +105,7 @@ impl RawChannel {
 
     /// Sends at the slot, for as long as `budget` lasts. False leaves the value where it was.
     #[inline(never)]
-    pub(super) fn spin_send(&self, value: &mut dyn Slot, budget: &mut SpinBudget) -> bool {
+    pub(super) fn spin_send(&self, value: &mut dyn Slot, budget: &mut SpinBudget<'_>) -> bool {
         let mut state = self.state.lock();
         if !self.is_quiet() {
             return false;
@@ -135,7 +135,7 @@ impl RawChannel {
 
     /// Receives at the slot, for as long as `budget` lasts.
     #[inline(never)]
-    pub(super) fn spin_recv(&self, value: &mut dyn Slot, budget: &mut SpinBudget) -> bool {
+    pub(super) fn spin_recv(&self, value: &mut dyn Slot, budget: &mut SpinBudget<'_>) -> bool {
         const TAKEN: u64 = RECEIVER_SEATED | RECEIVER_SERVED;
         let mut state = self.state.lock();
         if !self.is_quiet() || state.slot().slots() == 0 {

@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use super::wait_time::WaitTime;
-use crate::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering, SpinRecord};
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering, SpinRecord, Yielders};
 use crate::wait::{Census, ChannelId, Description, Direction, Kind, Place, Turn, Waiters};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,10 +49,11 @@ pub(crate) struct Status {
     /// The slots that permits hold.
     pub(super) reserved: Counter,
     censuses: [AtomicU64; 2],
-    /// This, and the time spent spinning, are all that is written without the lock.
+    /// This, the time spent spinning and the yielders are all that is written without the lock.
     pub(super) spins: [SpinRecord; 2],
     pub(super) wait_times: [WaitTime; 2],
     sleeping_streams: AtomicU32,
+    pub(super) yielders: Yielders,
     /// The task or group that closed the channel, or that last gave it a cause.
     pub(super) closer: Counter,
     pub(super) discarded: Counter,
@@ -75,6 +76,7 @@ impl Status {
             wait_times: Default::default(),
             reserved: Counter::default(),
             sleeping_streams: AtomicU32::new(0),
+            yielders: Yielders::default(),
             closer: Counter::default(),
             discarded: Counter::default(),
             changes: Counter::default(),

@@ -1,11 +1,10 @@
 //! One allocation of slots, and its link to the next.
 
 use std::alloc::{self, Layout};
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
-use crate::sync::tuning::WARM_UP;
-use crate::sync::{AtomicPtr, AtomicU64, Ordering, note_access, note_free, tuned};
+use crate::sync::{AtomicPtr, AtomicU64, Ordering, note_free, tuned};
 
 /// Sits right before the slots, and off their cache lines.
 #[repr(C)]
@@ -173,30 +172,6 @@ impl RawRing {
             .as_ptr()
             .wrapping_add(index * self.value_size);
         (slot, self.slots() - index)
-    }
-
-    /// Before a long run of `count` slots from `position` on, touches a byte in each cache line of
-    /// its first few kilobytes. The misses then overlap, where single calls would take them one by
-    /// one. Returns how many slots to use before warming up again, which is no more than `count`.
-    #[inline]
-    pub(super) fn warm_up(
-        self,
-        position: u64,
-        count: usize,
-        touch: impl Fn(*mut MaybeUninit<u8>),
-    ) -> usize {
-        const LINE: usize = 64;
-        let size = self.value_size;
-        if count < 2 || count * size <= WARM_UP.start || size >= WARM_UP.end / 4 {
-            return count;
-        }
-        let (first, adjacent) = self.slot(position);
-        let count = count.min(adjacent).min(WARM_UP.end / size);
-        for line in 1..count * size / LINE {
-            note_access(first.wrapping_add(line * LINE / size * size), 1, size);
-            touch(first.wrapping_byte_add(line * LINE).cast());
-        }
-        count
     }
 
     /// Announces that the positions from `end` on are in `next`.

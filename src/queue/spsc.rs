@@ -10,7 +10,7 @@
 //! Dropping a queue leaks its values; see [`Producer::into_backlog`].
 
 use std::iter;
-use std::mem::{self, MaybeUninit};
+use std::mem;
 use std::sync::Arc;
 
 use super::ring::{RawRing, Ring};
@@ -252,16 +252,6 @@ impl Producer {
         self.limit = self.position.wrapping_add(count.min(self.vacant()) as u64);
     }
 
-    /// For pushes that will come one by one; see `RawRing::warm_up`.
-    #[inline]
-    pub(crate) fn warm_up(&mut self) {
-        // SAFETY: each byte is in a vacant slot (rule 3).
-        let touch =
-            |byte: *mut MaybeUninit<u8>| unsafe { byte.write_volatile(MaybeUninit::new(0)) };
-        let run = (self.ring).warm_up(self.position, self.allowance(), touch);
-        self.limit = self.position.wrapping_add(run as u64);
-    }
-
     #[inline]
     pub(crate) fn allow_none(&mut self) {
         self.limit = self.position;
@@ -381,21 +371,6 @@ impl Consumer<'_> {
             self.queue.has_spent_rings.store(true, Ordering::Relaxed);
         }
         share
-    }
-
-    /// For pops that will come one by one; see `RawRing::warm_up`.
-    #[inline]
-    pub(crate) fn warm_up(&mut self) {
-        let Reader {
-            position,
-            limit,
-            ring,
-            ..
-        } = *self.reader;
-        // SAFETY: each byte is in a slot that only this end may use (rule 3).
-        let touch = |byte: *mut MaybeUninit<u8>| _ = unsafe { byte.read_volatile() };
-        let run = ring.warm_up(position, distance(position, limit), touch);
-        self.reader.limit = position.wrapping_add(run as u64);
     }
 
     /// Makes the next pop wait for a look.

@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 use super::tuning::{
     COST_OF_A_MISS, FIRST_TRIAL, FORCED_SLEEPS, LONGEST_TRIAL_INTERVAL, MOST_CREDIT,
     RETRY_INTERVAL, SLOW_YIELD, SPIN, SPIN_FOR_THREAD, SPIN_IN_POLL, TOLERATED_MISSES, YIELDS,
+    YIELDS_OUT_OF_LINE,
 };
-use super::{now, per_thread, spin_loop, tuned, yield_now};
+use super::yielding::try_yield;
+use super::{Yielders, now, per_thread, spin_loop, tuned};
 
 /// A model checker's clock stands still, and it is free to run nobody else during a spin.
 const SPINS_TAKE_TIME: bool = tuned(true, false);
@@ -30,8 +32,7 @@ per_thread! {
     /// quiet channels. Only speed depends on it.
     static MISSES: Cell<u32> = const { Cell::new(0) };
 
-    /// Its waits in a row, once it has stopped spinning, that yielding did not end either. It is
-    /// high only on quiet channels.
+    /// Its waits in a row that yielding did not end either. It is high only on quiet channels.
     static SLEEPS: Cell<u32> = const { Cell::new(0) };
 }
 
@@ -42,33 +43,43 @@ fn thread_tag() -> u32 {
 }
 
 /// What one blocking call may spend awake, waiting for a partner.
-pub(crate) struct SpinBudget {
+pub(crate) struct SpinBudget<'a> {
     /// `None` once the spinning is over.
     spin: Option<Duration>,
     /// Set once the first few spins have failed, because most waits end before that.
     started: Option<Instant>,
     yields: u32,
+    /// How many of those may not be used yet.
+    held_yields: u32,
     deadline: Option<Instant>,
+    /// Those of the call's channel, if it has only one.
+    yielders: Option<&'a Yielders>,
 }
 
-impl SpinBudget {
+impl<'a> SpinBudget<'a> {
     /// `is_expected` says that the partner is spinning too, whatever came of this thread's last waits.
     #[inline]
-    pub(crate) fn new(deadline: Option<Instant>, is_expected: bool) -> Self {
+    pub(crate) fn new(
+        deadline: Option<Instant>,
+        is_expected: bool,
+        yielders: Option<&'a Yielders>,
+    ) -> Self {
         if is_expected {
             MISSES.with(|misses| misses.set(0));
         }
         let count = |waits: &Cell<u32>| waits.replace(waits.get().wrapping_add(1));
-        let misses = MISSES.with(count);
+        let (misses, sleeps) = (MISSES.with(count), SLEEPS.with(count));
         let is_worth_trying =
             |failures: u32| failures < TOLERATED_MISSES || failures % RETRY_INTERVAL == 0;
-        let is_quiet = misses >= TOLERATED_MISSES && !is_worth_trying(SLEEPS.with(count));
+        let is_quiet = misses >= TOLERATED_MISSES && !is_worth_trying(sleeps);
         let should_sleep = is_quiet || misses % FORCED_SLEEPS[1] == FORCED_SLEEPS[0];
         Self {
             spin: is_worth_trying(misses).then_some(SPIN),
             started: None,
             yields: if should_sleep { 0 } else { YIELDS },
+            held_yields: 0,
             deadline,
+            yielders,
         }
     }
 
@@ -78,8 +89,23 @@ impl SpinBudget {
             spin: Some(spin),
             started: None,
             yields: 0,
+            held_yields: 0,
             deadline: None,
+            yielders: None,
         }
+    }
+
+    /// Keeps most of the yields until [`Self::release_yields`], for when the caller has a place in line.
+    /// A thread that does not spin keeps them all, so that its partner can move its value for it.
+    #[inline]
+    pub(crate) fn hold_back_yields(&mut self) {
+        let early = self.spin.map_or(0, |_| YIELDS_OUT_OF_LINE);
+        self.held_yields = YIELDS.saturating_sub(early);
+    }
+
+    #[inline]
+    pub(crate) fn release_yields(&mut self) {
+        self.held_yields = 0;
     }
 
     /// Spins, and then yields, until `is_ready`. False once the budget is spent.
@@ -91,6 +117,7 @@ impl SpinBudget {
                 spin_loop();
                 if is_ready() {
                     MISSES.with(|misses| misses.set(0));
+                    SLEEPS.with(|sleeps| sleeps.set(0));
                     return true;
                 }
             }
@@ -122,15 +149,18 @@ impl SpinBudget {
 
     fn try_yield(&mut self) -> bool {
         let is_in_time = |&start: &Instant| self.deadline.is_none_or(|deadline| start < deadline);
-        let Some(start) = (self.yields > 0).then(now).filter(is_in_time) else {
+        let Some(start) = (self.yields > self.held_yields)
+            .then(now)
+            .filter(is_in_time)
+        else {
             return false;
         };
         self.started.get_or_insert(start);
-        yield_now();
+        let duration = try_yield(start, self.yielders);
         // After a lost time slice, a wake-up gets this thread a core sooner than its next turn.
-        let was_slow = now() - start > SLOW_YIELD;
-        self.yields = if was_slow { 0 } else { self.yields - 1 };
-        true
+        let was_quick = duration.is_some_and(|duration| duration <= SLOW_YIELD);
+        self.yields = if was_quick { self.yields - 1 } else { 0 };
+        duration.is_some()
     }
 }
 

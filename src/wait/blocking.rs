@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::parker::ThreadWaker;
 use super::{Kind, Operation, Turn, current_member, earlier};
-use crate::sync::{SpinBudget, SpinRecord, now};
+use crate::sync::{SpinBudget, SpinRecord, Yielders, now};
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -52,25 +52,37 @@ impl Wait {
 }
 
 /// Completes an operation whose first attempt has failed. False if it cannot within `wait`.
-#[inline(never)]
 pub(crate) fn block_on(operation: &mut impl Operation, wait: Wait) -> bool {
+    block_beside(operation, wait, None)
+}
+
+/// The same, given what a single channel knows of the other side's spins and of its other threads.
+#[inline(never)]
+pub(crate) fn block_beside(
+    operation: &mut impl Operation,
+    wait: Wait,
+    others: Option<(&SpinRecord, &Yielders)>,
+) -> bool {
     if !wait.may_block() {
         return !operation.is_idle() && operation.try_now();
     }
     let deadline = wait.deadline();
     let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
-    let is_expected = (operation.meet_partners()).is_some_and(SpinRecord::is_paying);
-    let mut budget = SpinBudget::new(deadline, is_expected);
+    let (partners, yielders) = others.unzip();
+    let spinning_partners = partners.filter(|partners| partners.is_paying());
+    let mut budget = SpinBudget::new(deadline, spinning_partners.is_some(), yielders);
+    // At a rendezvous, threads meet faster outside the line.
+    if !operation.is_rendezvous() {
+        budget.hold_back_yields();
+    }
     let is_complete = !is_overdue() && operation.spin(&mut budget);
+    budget.release_yields();
     budget.spent().inspect(|&spent| operation.note_spin(spent));
     if is_complete {
         return true;
-    } else if is_expected {
-        // Partners that no longer wait would never correct their own record.
-        operation
-            .meet_partners()
-            .inspect(|partners| partners.note(false));
     }
+    // Partners that no longer wait would never correct their own record.
+    spinning_partners.inspect(|partners| partners.note(false));
 
     let thread = ThreadWaker::current();
     while !is_overdue() {

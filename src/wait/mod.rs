@@ -13,7 +13,7 @@ mod waiters;
 
 #[cfg(feature = "exec")]
 pub(crate) use alarm::Alarm;
-pub(crate) use blocking::{Wait, block_on};
+pub(crate) use blocking::{Wait, block_beside, block_on};
 #[cfg(feature = "exec")]
 pub(crate) use member::{ActorId, Member, act_as};
 pub(crate) use member::{Ending, LoopEnd, current_actor, current_member};

@@ -7,7 +7,7 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use super::{Description, Kind};
-use crate::sync::{SpinBudget, SpinRecord, spin_loop};
+use crate::sync::{SpinBudget, spin_loop};
 
 /// Whether an attempt may take a value or slot that is set aside for a waiter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,14 +46,8 @@ pub(crate) trait Operation {
 
     /// Tries to complete the operation without registering it, for as long as `budget` lasts.
     #[inline]
-    fn spin(&mut self, budget: &mut SpinBudget) -> bool {
+    fn spin(&mut self, budget: &mut SpinBudget<'_>) -> bool {
         !self.is_rendezvous() && self.spin_on_hint(budget)
-    }
-
-    /// For a thread that is about to wait on a single channel: the record of its partners' spins.
-    #[inline]
-    fn meet_partners(&self) -> Option<&SpinRecord> {
-        None
     }
 
     /// Counts the time that `spin` took as waiting.
@@ -66,7 +60,7 @@ pub(crate) trait Operation {
     }
 
     #[inline]
-    fn spin_on_hint(&mut self, budget: &mut SpinBudget) -> bool {
+    fn spin_on_hint(&mut self, budget: &mut SpinBudget<'_>) -> bool {
         while budget.wait_for(|| self.looks_ready()) {
             if self.try_complete(Turn::InOrder) {
                 return true;
