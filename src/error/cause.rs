@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-use super::plain_error;
+use super::impl_error;
 
 /// The error that a channel was closed or aborted with.
 ///
@@ -74,4 +74,4 @@ impl Error for Cause {
 #[non_exhaustive]
 pub struct SenderPanicked;
 
-plain_error!(SenderPanicked { _ => "a sender was dropped by a panic" });
+impl_error!(SenderPanicked { _ => "a sender was dropped by a panic" });

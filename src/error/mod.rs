@@ -11,17 +11,28 @@ pub use typed::{
     RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
 };
 
-/// Implements `Display` and `Error` for a type that has no source and a fixed text for each variant.
-macro_rules! plain_error {
-    ($error:ident $(<$value:ident>)? { $($variant:pat => $text:expr),+ $(,)? }) => {
+/// Implements `Display` and `Error`, with a format string for each variant and perhaps a source.
+///
+/// A derive macro would add a third to the time that a clean build takes.
+macro_rules! impl_error {
+    (
+        $error:ident $(<$value:ident>)?
+        { $($variant:pat => $text:literal $(with $argument:expr)?),+ $(,)? }
+        $(source: $owner:pat => $source:expr)?
+    ) => {
         impl$(<$value>)? std::fmt::Display for $error$(<$value>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(match self { $($variant => $text),+ })
+                match self { $($variant => write!(f, $text $(, $argument)?)),+ }
             }
         }
 
-        impl$(<$value>)? std::error::Error for $error$(<$value>)? {}
+        impl$(<$value>)? std::error::Error for $error$(<$value>)? {
+            $(fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+                #[allow(unreachable_patterns)]
+                match self { $owner => Some($source), _ => None }
+            })?
+        }
     };
 }
 
-pub(crate) use plain_error;
+pub(crate) use impl_error;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::plain_error;
+use super::impl_error;
 
 /// A send failed because the channel is closed. The error holds the value that was not sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,21 +48,21 @@ pub enum RecvTimeoutError {
     Disconnected,
 }
 
-plain_error!(SendError<T> { _ => "sending on a disconnected channel" });
-plain_error!(TrySendError<T> {
+impl_error!(SendError<T> { _ => "sending on a disconnected channel" });
+impl_error!(TrySendError<T> {
     Self::Full(_) => "sending on a full channel",
     Self::Disconnected(_) => "sending on a disconnected channel",
 });
-plain_error!(SendTimeoutError<T> {
+impl_error!(SendTimeoutError<T> {
     Self::Timeout(_) => "timed out waiting on send operation",
     Self::Disconnected(_) => "sending on a disconnected channel",
 });
-plain_error!(RecvError { _ => "receiving on an empty and disconnected channel" });
-plain_error!(TryRecvError {
+impl_error!(RecvError { _ => "receiving on an empty and disconnected channel" });
+impl_error!(TryRecvError {
     Self::Empty => "receiving on an empty channel",
     Self::Disconnected => "receiving on an empty and disconnected channel",
 });
-plain_error!(RecvTimeoutError {
+impl_error!(RecvTimeoutError {
     Self::Timeout => "timed out waiting on receive operation",
     Self::Disconnected => "channel is empty and disconnected",
 });

@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 use super::{BoxError, GroupError, Stopped};
 use crate::channel::{Closing, Control, Leftovers, Notes, Shared};
 use crate::erased::AnyChannel;
+use crate::error::impl_error;
 use crate::handle::ChannelRef;
 use crate::wait::ActorId;
 use crate::{Cause, ChannelHolder, ChannelId, SenderPanicked};
@@ -214,15 +215,17 @@ impl Drop for NamedChannel {
 }
 
 /// One of a group's channels was closed with a cause, so its readers saw only part of the data.
-#[derive(Debug, thiserror::Error)]
-#[error("channel `{name}` was aborted{when}: {cause}")]
+#[derive(Debug)]
 pub(super) struct Aborted {
     name: Arc<str>,
-    #[source]
     cause: Cause,
     pub(super) closer: ActorId,
     when: &'static str,
 }
+
+impl_error!(Aborted {
+    Self { name, when, cause, .. } => "channel `{name}` was aborted{when}: {cause}",
+} source: Self { cause, .. } => cause);
 
 impl Aborted {
     pub(super) fn is_by_panic(&self) -> bool {

@@ -12,6 +12,7 @@ use super::supervisor::Supervisor;
 use super::task_state::{Runner, TaskState};
 use super::tasks::Listed;
 use super::wait::{Deadlock, Target, Wait};
+use crate::error::impl_error;
 use crate::wait::{Member, Sleeper};
 use crate::{Blocked, ChannelId, Direction};
 
@@ -215,8 +216,10 @@ impl Supervisor {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "this daemon cannot end: it waits without a time limit on channel `{0}` of an enclosing group"
-)]
+#[derive(Debug)]
 struct SharedChannel(Arc<str>);
+
+impl_error!(SharedChannel {
+    Self(name) =>
+        "this daemon cannot end: it waits without a time limit on channel `{name}` of an enclosing group",
+});

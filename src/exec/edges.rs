@@ -12,6 +12,7 @@ use super::names::suggest;
 use super::task_state::TaskState;
 use super::{BoxError, Op, Stopped};
 use crate::ChannelId;
+use crate::error::impl_error;
 use crate::wait::{ActorId, act_as};
 
 /// Tells the group that the calling task needs no more values from its input `channel`.
@@ -61,37 +62,40 @@ pub fn enough(channel: &str) -> Result<(), EdgeError> {
 /// [`Scope::declare`](super::Scope::declare) and [`enough`] return it. A group also fails with it
 /// if an operator that uses channels is started without being declared, or if a producer fails
 /// because all its consumers have returned without calling `enough`.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
+#[derive(Debug)]
 pub struct EdgeError(Problem);
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 enum Problem {
-    #[error("operator `{op}` uses channel `{name}`, which the group does not have; {hint}")]
     UnknownChannel {
         op: String,
         name: String,
         hint: String,
     },
-    #[error(
-        "operator `{op}` uses channel `{name}`, which has ended: declare all its producers and consumers together"
-    )]
-    Ended { op: String, name: String },
-    #[error(
-        "an operator that reads or writes channels must be given to `scope.declare`, once for each of its tasks"
-    )]
+    Ended {
+        op: String,
+        name: String,
+    },
     Undeclared,
-    #[error("`enough` must be called by a task whose operator is declared to read channel `{0}`")]
     NotAnInput(String),
-    #[error(
-        "{error} (the consumers of channel `{name}` have ended without calling `exec::enough`)"
-    )]
     Deserted {
         name: Arc<str>,
-        #[source]
         error: BoxError,
     },
 }
+
+impl_error!(EdgeError {
+    Self(Problem::UnknownChannel { op, name, hint }) =>
+        "operator `{op}` uses channel `{name}`, which the group does not have; {hint}",
+    Self(Problem::Ended { op, name }) =>
+        "operator `{op}` uses channel `{name}`, which has ended: declare all its producers and consumers together",
+    Self(Problem::Undeclared) =>
+        "an operator that reads or writes channels must be given to `scope.declare`, once for each of its tasks",
+    Self(Problem::NotAnInput(name)) =>
+        "`enough` must be called by a task whose operator is declared to read channel `{name}`",
+    Self(Problem::Deserted { name, error }) =>
+        "{error} (the consumers of channel `{name}` have ended without calling `exec::enough`)",
+} source: Self(Problem::Deserted { error, .. }) => &**error);
 
 #[derive(Default)]
 pub(super) struct Edges(Mutex<Graph>);

@@ -7,6 +7,7 @@ use std::{fmt, iter};
 
 use super::{BoxError, OpError};
 use crate::Cause;
+use crate::error::impl_error;
 
 /// Why a [`Group`](super::Group) failed. The group aborts its channels with this error as their
 /// cause.
@@ -139,17 +140,19 @@ impl Error for GroupError {
 /// normally: the thread unwinds without a panic message, so the code after the loop does not run.
 ///
 /// Joining a task that was stopped before it had a result also gives this error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("stopped, because nothing more is needed")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stopped;
 
+impl_error!(Stopped { Self => "stopped, because nothing more is needed" });
+
 /// A panic in a task, as an error.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("panicked: {message}")]
+#[derive(Clone, Debug)]
 pub struct Panicked {
     message: String,
 }
+
+impl_error!(Panicked { Self { message } => "panicked: {message}" });
 
 impl Panicked {
     pub(super) fn new(payload: &(dyn Any + Send)) -> Self {

@@ -12,6 +12,7 @@ use super::supervisor::Supervisor;
 use super::task_state::{Cancellation, Runner, TaskState};
 use super::wait::TaskName;
 use super::{BoxError, GroupError, Op, Panicked};
+use crate::error::impl_error;
 use crate::{Sender, ThreadProbe};
 
 /// How long a thread's error waits for that of the task that closed its channel, so that the
@@ -40,9 +41,10 @@ impl<T> Outcome<T> {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("its future was dropped before it finished")]
+#[derive(Debug)]
 struct Dropped;
+
+impl_error!(Dropped { Self => "its future was dropped before it finished" });
 
 type Running = SmallVec<[Sender<()>; 1]>;
 

@@ -4,16 +4,15 @@ use std::fmt;
 
 use super::names::suggest;
 use crate::ChannelError;
+use crate::error::impl_error;
 
 /// Why a call on a [`Registry`](super::Registry) failed.
 ///
 /// The error for an unknown or duplicate name includes the names that exist. If there are many, its
 /// message shows only the most similar ones.
-#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum RegistryError {
     /// No channel has this name.
-    #[error("there is no channel `{name}`; {}", suggest("channels", name, known))]
     UnknownChannel {
         /// The name asked for.
         name: String,
@@ -21,10 +20,6 @@ pub enum RegistryError {
         known: Vec<String>,
     },
     /// A channel has this name already.
-    #[error(
-        "there is a channel `{name}` already; {}",
-        suggest("channels", name, known)
-    )]
     DuplicateChannel {
         /// The name asked for.
         name: String,
@@ -32,7 +27,6 @@ pub enum RegistryError {
         known: Vec<String>,
     },
     /// No type is registered under this name.
-    #[error("there is no element type `{name}`; {}", suggest("types", name, known))]
     UnknownType {
         /// The name asked for.
         name: String,
@@ -40,10 +34,6 @@ pub enum RegistryError {
         known: Vec<String>,
     },
     /// A type is registered under this name already.
-    #[error(
-        "there is an element type `{name}` already; {}",
-        suggest("types", name, known)
-    )]
     DuplicateType {
         /// The name asked for.
         name: String,
@@ -51,7 +41,6 @@ pub enum RegistryError {
         known: Vec<String>,
     },
     /// The channel's element type is not the one that was asked for.
-    #[error("{error}")]
     TypeMismatch {
         /// The channel's name.
         name: String,
@@ -61,9 +50,6 @@ pub enum RegistryError {
     /// A channel bounded by weight was asked for, but
     /// [`register_weight`](super::Registry::register_weight) has not been called for its element
     /// type.
-    #[error(
-        "cannot bound channel `{name}` by weight: call `register_weight` for type `{type_name}` first"
-    )]
     NoWeight {
         /// The channel's name.
         name: String,
@@ -71,12 +57,26 @@ pub enum RegistryError {
         type_name: String,
     },
     /// The holder given to [`Registry::insert`](super::Registry::insert) holds no channel.
-    #[error("cannot insert an uninitialised holder as channel `{name}`")]
     Uninitialized {
         /// The name asked for.
         name: String,
     },
 }
+
+impl_error!(RegistryError {
+    Self::UnknownChannel { name, known } =>
+        "there is no channel `{name}`; {}" with suggest("channels", name, known),
+    Self::DuplicateChannel { name, known } =>
+        "there is a channel `{name}` already; {}" with suggest("channels", name, known),
+    Self::UnknownType { name, known } =>
+        "there is no element type `{name}`; {}" with suggest("types", name, known),
+    Self::DuplicateType { name, known } =>
+        "there is an element type `{name}` already; {}" with suggest("types", name, known),
+    Self::TypeMismatch { error, .. } => "{error}",
+    Self::NoWeight { name, type_name } =>
+        "cannot bound channel `{name}` by weight: call `register_weight` for type `{type_name}` first",
+    Self::Uninitialized { name } => "cannot insert an uninitialised holder as channel `{name}`",
+});
 
 impl fmt::Debug for RegistryError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

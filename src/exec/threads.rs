@@ -12,6 +12,7 @@ use parking_lot::RwLock;
 use super::GroupError;
 use super::blame::Failure;
 use super::supervisor::Supervisor;
+use crate::error::impl_error;
 use crate::wait::ActorId;
 
 type Code<'scope> = Box<dyn FnOnce() + Send + 'scope>;
@@ -74,6 +75,7 @@ impl FindGroup for AsyncGroups {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot start a thread: {0}")]
-pub(super) struct NoThread(#[source] pub(super) io::Error);
+#[derive(Debug)]
+pub(super) struct NoThread(pub(super) io::Error);
+
+impl_error!(NoThread { Self(error) => "cannot start a thread: {error}" } source: Self(error) => error);

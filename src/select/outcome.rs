@@ -1,6 +1,6 @@
 //! What a call on a `Select` returns.
 
-use crate::error::plain_error;
+use crate::error::impl_error;
 
 /// What a [`Select`](super::Select) did, with the number of the arm that did it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +28,7 @@ pub enum SelectError {
     Timeout,
 }
 
-plain_error!(SelectError {
+impl_error!(SelectError {
     Self::NoArms => "the select has no live arm to wait for",
     Self::NotReady => "no arm of the select is ready",
     Self::Timeout => "timed out waiting on the select",

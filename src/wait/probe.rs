@@ -151,10 +151,13 @@ pub(crate) struct ArmDirectory(Mutex<BTreeMap<usize, Listing>>);
 type Listing = (ChannelId, Option<Arc<AtomicBool>>);
 
 impl ArmDirectory {
+    /// This and the next are inlined, so that only programs with a `Select` compile them.
+    #[inline]
     pub(crate) fn insert(&self, number: usize, listing: Listing) {
         ignore_poison(self.0.lock()).insert(number, listing);
     }
 
+    #[inline]
     pub(crate) fn remove(&self, number: usize) {
         ignore_poison(self.0.lock()).remove(&number);
     }
