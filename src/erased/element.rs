@@ -5,7 +5,6 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::{AnyValue, ChannelHolder};
-use crate::error::ChannelError;
 use crate::value::Origin;
 
 /// An element type as a run-time value. It lets code create channels of a type that it cannot name.
@@ -90,16 +89,6 @@ impl ElementType {
     #[inline]
     pub(super) fn is_type_of(self, value: &AnyValue) -> bool {
         value.inner_type_id() == self.id()
-    }
-
-    /// Fails unless `value` is of this type.
-    #[inline]
-    pub(crate) fn admit(self, value: &AnyValue) -> Result<(), ChannelError> {
-        if self.is_type_of(value) {
-            Ok(())
-        } else {
-            Err(ChannelError::mismatch(self.name(), value.type_name(), None))
-        }
     }
 }
 

@@ -12,9 +12,10 @@ use super::arm_set::{ArmSet, ListArm, Round};
 use super::choice::Choice;
 use super::operand::{AnySelectReceiver, AnySelectSender, SelectReceiver, SelectSender};
 use super::outcome::{SelectError, Selected};
-use crate::channel::{Endpoint, RecvCall, SendCall, Share, SharedValue};
+use crate::channel::{Endpoint, RecvCall, SendCall, Share, Shared, SharedValue};
+use crate::erased::AnyChannel;
 use crate::wait::{Kind, Operation, Polled, Wait, block_on};
-use crate::{AnyValue, ChannelError, ElementType, Refused};
+use crate::{AnyValue, ChannelError, Refused};
 
 /// Waits for the first of a list of sends and receives, and completes it.
 ///
@@ -65,8 +66,9 @@ struct Offer<T> {
 }
 
 struct Check<T> {
-    element_type: ElementType,
-    admit: fn(ElementType, &T) -> Result<(), ChannelError>,
+    /// The channel of the latest erased arm.
+    channel: Shared<dyn AnyChannel>,
+    admit: fn(&(dyn AnyChannel + 'static), &T) -> Result<(), ChannelError>,
 }
 
 impl<'a, T: Send + 'a> Select<'a, T> {
@@ -130,7 +132,7 @@ impl<'a, T: Send + 'a> Select<'a, T> {
         let admitted = self.offer_of(arm).and_then(|key| {
             let check = self.offers[&key].check.as_ref();
             check
-                .map_or(Ok(()), |check| (check.admit)(check.element_type, &value))
+                .map_or(Ok(()), |check| (check.admit)(&*check.channel, &value))
                 .map(|()| key)
         });
         match admitted {
@@ -324,7 +326,7 @@ impl Select<'_, AnyValue> {
             .and_then(|half| half.admit(&value).map(|()| half))
         {
             Ok(half) => {
-                let offer = self.add_offer(value, Some(Check::of(half.element_type())));
+                let offer = self.add_offer(value, Some(Check::of(half.share())));
                 Ok(self.add_send_arm(half, offer))
             }
             Err(error) => Err(Refused::new(error, value)),
@@ -342,24 +344,21 @@ impl Select<'_, AnyValue> {
         if let Some(sent) = offer
             .check
             .as_ref()
-            .map(|check| check.element_type)
+            .map(|check| check.channel.element_type())
             .filter(|&sent| sent != carried)
         {
             return Err(half.mismatch(Some(sent.name())));
         }
         (offer.value).with_value(|value| value.iter().try_for_each(|it| half.admit(it)))?;
-        offer.check = Some(Check::of(carried));
+        offer.check = Some(Check::of(half.share()));
         Ok(self.add_send_arm(half, key))
     }
 }
 
 impl Check<AnyValue> {
-    fn of(element_type: ElementType) -> Self {
-        let admit = ElementType::admit;
-        Self {
-            element_type,
-            admit,
-        }
+    fn of(channel: Shared<dyn AnyChannel>) -> Self {
+        let admit = <dyn AnyChannel>::admit;
+        Self { channel, admit }
     }
 }
 

@@ -281,8 +281,15 @@ fn a_mismatch_names_the_channel_and_its_registered_type_on_every_handle() {
         registry.reset("weights").unwrap(),
     ] {
         let (tx, rx) = (holder.any_sender().unwrap(), holder.any_receiver().unwrap());
-        let mut select = Select::<bool>::new();
+        let (mut select, mut erased) = (Select::<bool>::new(), Select::new());
+        let arm = erased
+            .send_any(&tx, anychan::AnyValue::new(Tensor))
+            .unwrap();
         for message in [
+            erased
+                .refill(arm, anychan::AnyValue::new(true))
+                .unwrap_err()
+                .to_string(),
             holder.send(true).unwrap_err().to_string(),
             holder.try_recv::<bool>().unwrap_err().to_string(),
             holder.sender::<bool>().unwrap_err().to_string(),

@@ -221,3 +221,25 @@ fn a_limit_of_zero_is_unbuffered() {
     let send = Task::waiting(tx.send_async(1));
     assert_eq!((rx.recv(), send.finish()), (Ok(1), Ok(())));
 }
+
+#[test]
+fn a_value_stays_with_its_call_when_weigh_panics() {
+    thread_local!(static FAILS: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    let weigh = |_: &u8| if FAILS.take() { unwind("no scale") } else { 1 };
+    let holder: ChannelHolder = bounded_by(2, weigh).0.into();
+
+    let mut send = Task::new(holder.send_any_async(anychan::AnyValue::new(1_u8)));
+    FAILS.set(true);
+    assert_eq!(panic_message(|| send.poll()), "no scale");
+    assert!(matches!(send.poll(), std::task::Poll::Ready(Ok(()))));
+
+    let mut select = Select::new();
+    let arm = select.send(&holder, 2_u8).unwrap();
+    FAILS.set(true);
+    assert_eq!(panic_message(|| select.try_select()), "no scale");
+    assert_eq!(select.try_select(), Ok(Selected::Sent(arm)));
+    assert_eq!(
+        [holder.try_recv::<u8>().ok(), holder.try_recv().ok()],
+        [Some(1), Some(2)]
+    );
+}

@@ -322,3 +322,35 @@ mod user_code_under_a_lock {
         }
     }
 }
+
+#[test]
+fn a_waker_whose_panic_has_a_payload_that_panics_holds_nobody_up() {
+    use std::sync::Arc;
+
+    struct Bomb;
+
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            unwind("the payload")
+        }
+    }
+
+    struct Thrower;
+
+    impl std::task::Wake for Thrower {
+        fn wake(self: Arc<Self>) {
+            std::panic::resume_unwind(Box::new(Bomb))
+        }
+    }
+
+    let ((tx, _rx), value) = (anychan::bounded(1), Arc::new(()));
+    tx.send(value.clone()).unwrap();
+    let mut first = Task::new(tx.send_async(Arc::default()));
+    assert!(first.poll_with(&Arc::new(Thrower).into()).is_pending());
+    let second = Task::waiting(tx.send_async(Arc::default()));
+    assert!(tx.abort("stop"));
+    assert_eq!(
+        (second.finish().is_err(), Arc::strong_count(&value)),
+        (true, 1)
+    );
+}

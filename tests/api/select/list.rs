@@ -291,3 +291,23 @@ fn a_list_whose_last_receive_arm_was_removed_has_no_arms() {
     let outcome = Task::new(select.select_async()).poll();
     assert_eq!(outcome, std::task::Poll::Ready(Err(SelectError::NoArms)));
 }
+
+#[test]
+fn an_arm_takes_whatever_dereferences_to_a_handle() {
+    use std::sync::{Arc, Mutex};
+
+    let (tx, rx) = bounded::<u32>(2);
+    let (tx, rx) = (Arc::new(tx), Mutex::new(rx));
+    let mut select = Select::new();
+    let send = select.send(&tx, 7).unwrap();
+    assert_eq!(select.try_select(), Ok(Sent(send)));
+    let recv = select.recv(&rx.lock().unwrap()).unwrap();
+    assert_eq!(select.try_select(), Ok(Received(recv, 7)));
+
+    let holder = Box::new(ChannelHolder::bounded::<u32>(1));
+    let mut select = Select::new();
+    let send = select.send_any(&holder, AnyValue::new(8_u32)).unwrap();
+    let recv = select.recv_any(&&&holder).unwrap();
+    assert!(matches!(select.try_select(), Ok(Sent(arm)) if arm == send));
+    assert!(matches!(select.try_select(), Ok(Received(arm, _)) if arm == recv));
+}
