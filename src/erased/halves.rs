@@ -69,6 +69,7 @@ macro_rules! erased_half {
 
         impl Handle for $erased {}
 
+        #[diagnostic::do_not_recommend]
         impl ChannelRef for $erased {
             type Channel = dyn AnyChannel;
 

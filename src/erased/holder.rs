@@ -204,6 +204,7 @@ holder_from!(AnySender, &AnySender, AnyReceiver, &AnyReceiver);
 
 impl Handle for ChannelHolder {}
 
+#[diagnostic::do_not_recommend]
 impl ChannelRef for ChannelHolder {
     type Channel = dyn AnyChannel;
 

@@ -14,6 +14,7 @@ use crate::channel::{Endpoint, Shared};
 pub trait Handle: ChannelRef + Unpin {}
 
 /// How a [`Handle`] reaches its channel.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an anychan sender, receiver or holder")]
 pub(crate) trait ChannelRef: Sized {
     type Channel: Endpoint + ?Sized;
 

@@ -86,6 +86,7 @@ macro_rules! typed_handle {
 
         impl<T> $crate::Handle for $handle<T> {}
 
+        #[diagnostic::do_not_recommend]
         impl<T> $crate::handle::ChannelRef for $handle<T> {
             type Channel = Channel<T>;
 
