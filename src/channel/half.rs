@@ -125,7 +125,7 @@ impl Reference {
         unsafe { self.0.as_ref() }
     }
 
-    /// If so, it stays that way: only a reference can make another.
+    /// If so, only the owners of this reference can make another.
     #[inline]
     fn is_last(&self) -> bool {
         // Acquire pairs with the AcqRel in `drop`: the others are done with the channel.
@@ -183,14 +183,14 @@ impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
     #[inline]
     pub(crate) fn join(channel: Shared<C>) -> Self {
         raw_channel(&*channel).count_half(Self::SIDE, 0);
-        // SAFETY: the half has just been counted.
+        // SAFETY: `count_half` has counted the half, and made sure that its side has a reference.
         unsafe { Self::counted(channel.0) }
     }
 
     /// One more half, unless the last one has gone.
     pub(crate) fn revive(channel: &Shared<C>) -> Option<Self> {
         let is_counted = raw_channel(&**channel).count_half(Self::SIDE, 1);
-        // SAFETY: the half has just been counted.
+        // SAFETY: `count_half` has counted the half, and made sure that its side has a reference.
         is_counted.then(|| unsafe { Self::counted(channel.0) })
     }
 
@@ -234,9 +234,9 @@ fn leave(reference: ManuallyDrop<Reference>, side: Direction, on_panic: OnPanic)
     // Acquire, here and below, pairs with the AcqRel of halves that have left: all that they did
     // comes before the close.
     let is_alone = || count.load(Ordering::Acquire) == 1;
-    let is_all_there_is =
-        |since| is_alone() && reference.is_last() && channel.state.is_free_since(since);
-    if channel.state.sequence().is_some_and(is_all_there_is) {
+    // The order matters. A half that is alone gets company only through another reference. If none is
+    // left, whatever such a reference did is visible by now.
+    if is_alone() && reference.is_last() && !channel.status.was_joined() {
         // Nobody is left to see the channel close.
         return drop(ManuallyDrop::into_inner(reference));
     }
@@ -246,6 +246,8 @@ fn leave(reference: ManuallyDrop<Reference>, side: Direction, on_panic: OnPanic)
     if channel.notes().is_some_and(Notes::is_watched) {
         current_member().inspect(|member| member.dropping(channel.status.id(), side));
     }
+    // It is let go of last: after the lock, and even if a discarded value panics.
+    let _reference;
     let state = is_alone().then(|| channel.lock()).filter(|_| is_alone());
     if state.is_some() {
         // Relaxed: the lock orders it with the next half to join.
@@ -253,8 +255,7 @@ fn leave(reference: ManuallyDrop<Reference>, side: Direction, on_panic: OnPanic)
     } else if count.fetch_sub(1, Ordering::AcqRel) - 1 > clocks {
         return;
     }
-    // It is let go of last, even if a discarded value panics.
-    let _reference = Reference(reference.0, destructor);
+    _reference = Reference(reference.0, destructor);
     if clocks == 0 {
         let leftovers = match side {
             Direction::Send => Leftovers::Keep,
@@ -269,9 +270,10 @@ impl RawChannel {
     /// Counts one more half, if the side has at least `least`. The caller holds a reference.
     fn count_half(&self, side: Direction, least: usize) -> bool {
         let _state = self.state.lock();
+        self.status.set_joined();
         let another = |count| (count >= least).then(|| refuse_overflow(count) + 1);
         let count = &self.refs.halves[side as usize];
-        // Relaxed: as in `increment`.
+        // Relaxed: the lock orders it with a lone half that leaves, and it publishes nothing.
         let before = count.fetch_update(Ordering::Relaxed, Ordering::Relaxed, another);
         if before == Ok(self.clocks(side)) {
             // It is the first half of its side.

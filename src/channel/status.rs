@@ -42,6 +42,8 @@ pub(crate) struct Status {
     pub(crate) flavour: Flavour,
     is_closed: AtomicBool,
     has_cause: AtomicBool,
+    /// Whether a half has ever been made from anything but another half.
+    was_joined: AtomicBool,
     /// This and the other pairs are by direction.
     has_sleeping_observers: [AtomicBool; 2],
     /// `usize::MAX` if unbounded.
@@ -69,6 +71,7 @@ impl Status {
             flavour,
             is_closed: AtomicBool::new(false),
             has_cause: AtomicBool::new(false),
+            was_joined: AtomicBool::new(false),
             capacity: AtomicUsize::new(capacity),
             has_sleeping_observers: Default::default(),
             censuses: Default::default(),
@@ -168,6 +171,16 @@ impl Status {
 
     pub(super) fn set_has_cause(&self) {
         self.has_cause.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn was_joined(&self) -> bool {
+        // Relaxed, here and below: the count of references orders it; see `half::leave`.
+        self.was_joined.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_joined(&self) {
+        self.was_joined.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn closer(&self) -> u64 {

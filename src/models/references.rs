@@ -72,3 +72,23 @@ fn holders_come_and_go_beside_a_clock() {
         assert_eq!((rx.is_closed(), rx.stats().senders), (false, 1));
     });
 }
+
+/// For a moment the old sender is the only half, and a moment later its side has the only reference.
+#[test]
+fn a_weak_handle_upgrades_and_goes_while_the_only_half_leaves() {
+    check_race(Full(3), || {
+        let (tx, rx) = bounded::<u8>(1);
+        let weak = tx.downgrade();
+        drop(rx);
+        let upgrader = spawn_owning(move || {
+            let upgraded = weak.upgrade();
+            drop(weak);
+            upgraded
+        });
+        drop(tx);
+        let upgraded = upgrader.join();
+        upgraded
+            .inspect(|tx| assert_eq!(tx.stats().senders, 1))
+            .is_some()
+    });
+}

@@ -51,7 +51,8 @@ pub(crate) struct SpinBudget<'a> {
     yields: u32,
     /// How many of those may not be used yet.
     held_yields: u32,
-    deadline: Option<Instant>,
+    /// No yield starts after it.
+    pub(crate) deadline: Option<Instant>,
     /// Those of the call's channel, if it has only one.
     yielders: Option<&'a Yielders>,
 }
@@ -95,7 +96,7 @@ impl<'a> SpinBudget<'a> {
         }
     }
 
-    /// Keeps most of the yields until [`Self::release_yields`], for when the caller has a place in line.
+    /// Keeps some of the yields until [`Self::release_yields`], for when the caller has a place in line.
     /// A thread that does not spin keeps them all, so that its partner can move its value for it.
     #[inline]
     pub(crate) fn hold_back_yields(&mut self) {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::parker::ThreadWaker;
 use super::{Kind, Operation, Turn, current_member, earlier};
-use crate::sync::{SpinBudget, SpinRecord, Yielders, now};
+use crate::sync::{SpinBudget, SpinRecord, Yielders, note_wait, now};
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -66,6 +66,7 @@ pub(crate) fn block_beside(
     if !wait.may_block() {
         return !operation.is_idle() && operation.try_now();
     }
+    note_wait(false);
     let deadline = wait.deadline();
     let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
     let (partners, yielders) = others.unzip();
@@ -88,8 +89,10 @@ pub(crate) fn block_beside(
     while !is_overdue() {
         current_member().inspect(|member| member.before_blocking());
         let timer = operation.register(thread.prepare(), Kind::HandOff);
+        budget.deadline = earlier(timer, deadline);
         if !budget.wait_for(|| thread.is_woken()) {
-            thread.park(earlier(timer, deadline), &|it| operation.describe(it));
+            thread.park(budget.deadline, &|it| operation.describe(it));
+            note_wait(true);
         }
         if operation.try_complete(Turn::InOrder) {
             return true;
