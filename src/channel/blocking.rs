@@ -6,7 +6,7 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use super::register::Offer;
-use super::{RawChannel, TryError};
+use super::{Flavour, RawChannel, TryError};
 use crate::queue::Slot;
 use crate::sync::{SpinBudget, SpinRecord};
 use crate::wait::Direction::{self, Recv, Send};
@@ -31,14 +31,23 @@ impl RawChannel {
         place: Place,
         wait: &Wait,
     ) -> Result<(), TryError> {
-        if outcome == Err(TryError::NotReady) {
+        let must_wait = outcome == Err(TryError::NotReady);
+        if must_wait {
             outcome = self.block(direction, slot, place, wait);
         }
         // A call with a deadline must not be made late.
-        if let Wait::Forever = wait {
+        if matches!(wait, Wait::Forever) && (must_wait || self.is_blocking_stream(direction)) {
             self.status.yielders.give_way();
         }
         outcome
+    }
+
+    /// False where async code may use a blocking call because it cannot wait: a single reply, or a send
+    /// on an unbounded channel.
+    #[inline(always)]
+    fn is_blocking_stream(&self, direction: Direction) -> bool {
+        self.queue.get().is_some()
+            && (direction == Recv || self.status.flavour != Flavour::Unbounded)
     }
 
     #[inline(never)]

@@ -14,4 +14,4 @@ pub(crate) use lock::{Guard, Lock};
 pub(crate) use pace::Pace;
 pub(crate) use primitives::*;
 pub(crate) use spin::{SpinBudget, SpinRecord, pause};
-pub(crate) use yielding::{Yielders, note_wait};
+pub(crate) use yielding::{Yielders, note_sleep};

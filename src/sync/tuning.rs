@@ -84,8 +84,8 @@ pub(crate) const SHORT_PACE: u8 = 12;
 pub(crate) const LOCK_SPINS: u32 = 4;
 
 /// The first and the last of the pauses that follow. Each doubles the one before. On a channel that
-/// streams, a thread skips the first pause and the spins, without which four sending tasks take 1.4 times as
-/// long.
+/// streams, a thread skips the spins and the first pause. Otherwise four sending tasks take 1.4
+/// times as long.
 pub(crate) const LOCK_PAUSES: [Duration; 2] = [Duration::from_nanos(160), Duration::from_micros(3)];
 
 /// The same for its sleeps, once the holder seems to have been preempted.

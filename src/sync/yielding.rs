@@ -20,20 +20,16 @@ per_thread! {
     /// This thread's calls that have found others waiting for a core.
     static CALLS: Cell<u32> = const { Cell::new(0) };
 
-    /// When it last yielded or slept. `None` if it has never had to wait, as the worker of an async
-    /// runtime does not. Such a thread never gives way.
+    /// When it last yielded or slept.
     static RUNNING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
 
     /// It does not yield before this.
     static RESTING_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-/// Notes that this thread has had to wait in a blocking call, and whether it has just slept.
-#[inline]
-pub(crate) fn note_wait(has_slept: bool) {
-    if has_slept || RUNNING_SINCE.with(Cell::get).is_none() {
-        RUNNING_SINCE.with(|since| since.set(Some(now())));
-    }
+/// Notes that this thread has just woken.
+pub(crate) fn note_sleep() {
+    RUNNING_SINCE.with(|since| since.set(Some(now())));
 }
 
 /// Yields, unless that has lately been slow, and returns how long it took. `start` is the current time.
@@ -72,7 +68,7 @@ impl Yielders {
         let calls = CALLS.with(|calls| calls.replace(calls.get().wrapping_add(1)));
         let now = (calls % CALLS_BETWEEN_CLOCK_READS == 0).then(now);
         let is_due = |&now: &Instant| {
-            (RUNNING_SINCE.with(Cell::get)).is_some_and(|since| now - since > LONGEST_RUN)
+            (RUNNING_SINCE.with(Cell::get)).is_none_or(|since| now - since > LONGEST_RUN)
         };
         if let Some(now) = now.filter(is_due) {
             try_yield(now, Some(self));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::parker::ThreadWaker;
 use super::{Kind, Operation, Turn, current_member, earlier};
-use crate::sync::{SpinBudget, SpinRecord, Yielders, note_wait, now};
+use crate::sync::{SpinBudget, SpinRecord, Yielders, note_sleep, now};
 
 /// How long a call may wait.
 #[derive(Clone, Copy)]
@@ -66,7 +66,6 @@ pub(crate) fn block_beside(
     if !wait.may_block() {
         return !operation.is_idle() && operation.try_now();
     }
-    note_wait(false);
     let deadline = wait.deadline();
     let is_overdue = || deadline.is_some_and(|deadline| now() >= deadline);
     let (partners, yielders) = others.unzip();
@@ -92,7 +91,7 @@ pub(crate) fn block_beside(
         budget.deadline = earlier(timer, deadline);
         if !budget.wait_for(|| thread.is_woken()) {
             thread.park(budget.deadline, &|it| operation.describe(it));
-            note_wait(true);
+            note_sleep();
         }
         if operation.try_complete(Turn::InOrder) {
             return true;
