@@ -331,7 +331,8 @@ fn a_waker_whose_panic_has_a_payload_that_panics_holds_nobody_up() {
 
     impl Drop for Bomb {
         fn drop(&mut self) {
-            unwind("the payload")
+            // This second payload is leaked, so it is one that allocates nothing.
+            std::panic::resume_unwind(Box::new(()))
         }
     }
 
