@@ -111,7 +111,9 @@ impl Drop for Ring {
 
 /// The layout of a ring's allocation, and the offset of its slots.
 fn layout(value: Layout, slots: usize) -> Option<(Layout, usize)> {
-    let slots = Layout::from_size_align(value.size().checked_mul(slots)?, value.align()).ok()?;
+    // A pointer to slots of no size would lie past the allocation, which leak checkers then report.
+    let bytes = value.size().checked_mul(slots)?.max(1);
+    let slots = Layout::from_size_align(bytes, value.align()).ok()?;
     Layout::new::<Header>().extend(slots).ok()
 }
 
