@@ -55,6 +55,9 @@ impl<T> Endpoint for Channel<T> {
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
+        if self.looks_full() && place.key.is_none() {
+            return Err(TryError::NotReady);
+        }
         self.try_send_from(self.slot(value), place, turn)
     }
 

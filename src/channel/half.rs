@@ -16,7 +16,7 @@ use std::{process, thread};
 use super::{Flavour, Leftovers, Notes, RawChannel, View, raw_channel};
 use crate::error::{Cause, SenderPanicked};
 use crate::queue::Destructor;
-use crate::sync::{AtomicUsize, Ordering};
+use crate::sync::{AtomicBool, AtomicUsize, Ordering};
 use crate::wait::{Direction, current_member};
 
 pub(crate) type SendHalf<C> = Half<C, true>;
@@ -27,6 +27,8 @@ pub(super) struct RefCounts {
     halves: [AtomicUsize; 2],
     /// One for each [`Shared`], and one for each side that has a [`Half`].
     references: AtomicUsize,
+    /// Whether a half has ever been made from a [`Shared`]. Relaxed throughout: `references` orders it.
+    was_joined: AtomicBool,
 }
 
 impl RefCounts {
@@ -38,6 +40,7 @@ impl RefCounts {
         Self {
             halves: [AtomicUsize::new(1), AtomicUsize::new(1)],
             references: AtomicUsize::new(if is_timer { 1 } else { 2 }),
+            was_joined: AtomicBool::new(false),
         }
     }
 
@@ -236,7 +239,7 @@ fn leave(reference: ManuallyDrop<Reference>, side: Direction, on_panic: OnPanic)
     let is_alone = || count.load(Ordering::Acquire) == 1;
     // The order matters. A half that is alone gets company only through another reference. If none is
     // left, whatever such a reference did is visible by now.
-    if is_alone() && reference.is_last() && !channel.status.was_joined() {
+    if is_alone() && reference.is_last() && !channel.refs.was_joined.load(Ordering::Relaxed) {
         // Nobody is left to see the channel close.
         return drop(ManuallyDrop::into_inner(reference));
     }
@@ -270,7 +273,7 @@ impl RawChannel {
     /// Counts one more half, if the side has at least `least`. The caller holds a reference.
     fn count_half(&self, side: Direction, least: usize) -> bool {
         let _state = self.state.lock();
-        self.status.set_joined();
+        self.refs.was_joined.store(true, Ordering::Relaxed);
         let another = |count| (count >= least).then(|| refuse_overflow(count) + 1);
         let count = &self.refs.halves[side as usize];
         // Relaxed: the lock orders it with a lone half that leaves, and it publishes nothing.

@@ -65,9 +65,6 @@ impl RawChannel {
         place: &mut Place,
         turn: Turn,
     ) -> Result<(), TryError> {
-        if self.looks_full() && place.key.is_none() {
-            return Err(TryError::NotReady);
-        }
         let mut state = self.state.lock();
         if let Some(producer) = state.buffer.allowed_producer() {
             if place.key.is_none() {
@@ -82,7 +79,7 @@ impl RawChannel {
     /// True only if an open, inline buffer was full just now, which spares a send the lock. For a
     /// queue, that would not be worth a look at its other end.
     #[inline(always)]
-    fn looks_full(&self) -> bool {
+    pub(super) fn looks_full(&self) -> bool {
         let is_inline = || self.queue.get().is_none();
         // The counts leave out what passes through a queue, so there must be none afterwards either.
         is_inline()

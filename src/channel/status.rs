@@ -42,10 +42,9 @@ pub(crate) struct Status {
     pub(crate) flavour: Flavour,
     is_closed: AtomicBool,
     has_cause: AtomicBool,
-    /// Whether a half has ever been made from anything but another half.
-    was_joined: AtomicBool,
     /// This and the other pairs are by direction.
     has_sleeping_observers: [AtomicBool; 2],
+    pub(super) yielders: Yielders,
     /// `usize::MAX` if unbounded.
     capacity: AtomicUsize,
     /// The slots that permits hold.
@@ -55,7 +54,6 @@ pub(crate) struct Status {
     pub(super) spins: [SpinRecord; 2],
     pub(super) wait_times: [WaitTime; 2],
     sleeping_streams: AtomicU32,
-    pub(super) yielders: Yielders,
     /// The task or group that closed the channel, or that last gave it a cause.
     pub(super) closer: Counter,
     pub(super) discarded: Counter,
@@ -71,7 +69,6 @@ impl Status {
             flavour,
             is_closed: AtomicBool::new(false),
             has_cause: AtomicBool::new(false),
-            was_joined: AtomicBool::new(false),
             capacity: AtomicUsize::new(capacity),
             has_sleeping_observers: Default::default(),
             censuses: Default::default(),
@@ -171,16 +168,6 @@ impl Status {
 
     pub(super) fn set_has_cause(&self) {
         self.has_cause.store(true, Ordering::Relaxed);
-    }
-
-    #[inline]
-    pub(super) fn was_joined(&self) -> bool {
-        // Relaxed, here and below: the count of references orders it; see `half::leave`.
-        self.was_joined.load(Ordering::Relaxed)
-    }
-
-    pub(super) fn set_joined(&self) {
-        self.was_joined.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn closer(&self) -> u64 {

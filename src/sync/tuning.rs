@@ -58,7 +58,7 @@ pub(crate) const LONGEST_RUN: Duration = Duration::from_micros(50);
 
 /// It does not yield to more than this many, who would wait long in any case. Otherwise 1,000 threads
 /// take 40% more CPU time.
-pub(crate) const CROWD: u32 = 64;
+pub(crate) const CROWD: u16 = 64;
 
 /// It reads the clock in one of this many calls that look at the other side.
 pub(crate) const CALLS_BETWEEN_CLOCK_READS: u32 = 8;

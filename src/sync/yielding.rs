@@ -8,7 +8,7 @@
 //!    instead for a while: a wake-up gets it a core sooner.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 use super::tuning::{
@@ -43,7 +43,7 @@ pub(super) fn try_yield(start: Instant, yielders: Option<&Yielders>) -> Option<D
     let end = now();
     RUNNING_SINCE.with(|since| since.set(Some(end)));
     // It is no loss if the time went to the channel's other threads.
-    if end - start > SLOW_YIELD + LONGEST_RUN * before.max(after) {
+    if end - start > SLOW_YIELD + LONGEST_RUN * before.max(after).into() {
         RESTING_UNTIL.with(|until| until.set(Some(end + REST_FROM_YIELDING)));
     }
     Some(end - start)
@@ -53,7 +53,7 @@ pub(super) fn try_yield(start: Instant, yielders: Option<&Yielders>) -> Option<D
 ///
 /// Relaxed throughout: only timing depends on it. After a `fork` it may stay too high.
 #[derive(Default)]
-pub(crate) struct Yielders(AtomicU32);
+pub(crate) struct Yielders(AtomicU16);
 
 impl Yielders {
     /// Yields if there are a few, and this thread has run for long enough. No lock may be held.
