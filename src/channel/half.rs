@@ -78,7 +78,7 @@ impl<C: View + ?Sized> Shared<C> {
     /// The same reference, through another view.
     ///
     /// # Safety
-    /// `convert` keeps the address, and the new view is of the same element type.
+    /// `convert` only casts the pointer, and the new view is of the same element type.
     #[inline]
     pub(crate) unsafe fn cast<D: View + ?Sized>(
         self,
@@ -169,8 +169,8 @@ impl<C: View + ?Sized, const SENDS: bool> Half<C, SENDS> {
     const SIDE: Direction = Direction::of(SENDS);
 
     /// # Safety
-    /// The channel came from a box, has the view's element type, and has counted this half. The
-    /// half's side has a reference.
+    /// The pointer came from a box. The channel has the view's element type and has counted this
+    /// half, whose side has a reference.
     #[inline]
     pub(super) unsafe fn counted(channel: NonNull<C>) -> Self {
         Self {

@@ -84,8 +84,9 @@ pub(crate) enum TryError {
     Closed,
 }
 
-/// What every send writes comes first. What a streaming receiver reads comes last, on another
-/// cache line.
+/// What every send writes comes first, and what a streaming receiver reads comes last, on another
+/// cache line. At capacity 0 and 1, the bytes from `counts` to the first value should share a line.
+/// Starting them at offset 32 achieves that for half of all addresses.
 #[repr(C)]
 pub(crate) struct RawChannel {
     refs: RefCounts,
