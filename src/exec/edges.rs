@@ -176,14 +176,16 @@ fn find(
     name: &str,
     channels: &ChannelSet,
 ) -> Result<Arc<NamedChannel>, Problem> {
-    let (op, name) = (op.kind().to_owned(), name.to_owned());
-    let Some(channel) = channels.named(&name) else {
+    let names = || (op.kind().to_owned(), name.to_owned());
+    let Some(channel) = channels.named(name) else {
         let mut known = Vec::from_iter(channels.all().iter().map(|it| it.name.to_string()));
         known.sort();
-        let hint = suggest("channels", &name, &known);
+        let hint = suggest("channels", name, &known);
+        let (op, name) = names();
         return Err(Problem::UnknownChannel { op, name, hint });
     };
     if graph.has_ended(channel.id()) {
+        let (op, name) = names();
         return Err(Problem::Ended { op, name });
     }
     Ok(channel)
