@@ -130,8 +130,6 @@ fn both_sides_leave_at_once() {
     for capacity in [0, 1] {
         check(Full(3), move || {
             let ((tx, rx), value) = (bounded(capacity), Arc::new(()));
-            // loom cannot see the ordering that `Arc` gives to the last owner, so this is the last.
-            let _weak = tx.downgrade();
             let sent = value.clone();
             let sender = spawn_owning(move || drop(tx.try_send(sent)));
             drop(rx);
